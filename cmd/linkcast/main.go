@@ -1,0 +1,83 @@
+// Command linkcast tells network operators which links will congest.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // the binary must know time zones on hosts that do not
+
+	"github.com/spf13/cobra"
+
+	"linkcast/internal/output"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	// Cobra's own errors come before a command starts, and are all wrong usage.
+	started := false
+	root := newRootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "linkcast:", err)
+	if _, wrongUsage := errors.AsType[usageError](err); started && !wrongUsage {
+		return 1
+	}
+	fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+	return 2
+}
+
+var commands, simCommands []func() *cobra.Command
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "linkcast",
+		Short:         "Tells you which links will congest, before they do, and how often it was right",
+		Example:       "  linkcast demo\n  linkcast poll 192.0.2.2 --community public\n  linkcast run --config linkcast.yml",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	sim := group("sim", "Simulate a fleet's counters, or a data centre's packets", "  linkcast sim fleet\n  linkcast sim packets")
+	for _, command := range simCommands {
+		sim.AddCommand(command())
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	root.AddCommand(sim)
+	return root
+}
+
+// group is a command that only holds others.
+func group(name, summary, example string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: summary, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+}
+
+// usageError makes the program exit with 2 rather than 1.
+type usageError struct{ error }
+
+func wrongUsage(message string) error { return usageError{errors.New(message)} }
+
+// formatFlag adds --format to a command that prints results.
+func formatFlag(cmd *cobra.Command) *output.Format {
+	format := output.AsTable
+	cmd.Flags().Var(&format, "format", "how to print the results")
+	return &format
+}
