@@ -1,0 +1,136 @@
+package sae
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"linkcast/internal/kernel"
+	"linkcast/internal/nn"
+)
+
+const (
+	maxBatch  = 1 << 16
+	maxShards = 32
+)
+
+// Training holds the settings common to pretraining and fine-tuning.
+type Training struct {
+	Steps    int     // in pretraining, for each layer
+	Batch    int     // rows a step, drawn at random with replacement
+	Rate     float64 // the learning rate; in fine-tuning, its peak
+	Decay    float64 // decoupled weight decay, as in AdamW; biases are exempt
+	ClipNorm float64 // the longest gradient allowed; 0 for no limit
+	Noise    float64 // the chance that an input is zeroed, for denoising
+	Seed     uint64
+	Workers  int // the most cores to use; 0 for all. The result does not depend on it.
+}
+
+func (t Training) validate() error {
+	switch {
+	case t.Steps < 0 || t.Workers < 0:
+		return errors.New("steps and workers cannot be negative")
+	case t.Batch < 1 || t.Batch > maxBatch:
+		return fmt.Errorf("a batch must have 1 to %d rows, not %d", maxBatch, t.Batch)
+	case !(t.Rate > 0 && t.Rate <= 1):
+		return fmt.Errorf("the learning rate must be above 0 and at most 1, not %v", t.Rate)
+	case !(t.Decay >= 0 && t.Decay*t.Rate < 1):
+		return fmt.Errorf("weight decay must be from 0 to below 1 / rate, not %v", t.Decay)
+	case !(t.ClipNorm >= 0):
+		return fmt.Errorf("the gradient norm limit must be 0 or more, not %v", t.ClipNorm)
+	case !(t.Noise >= 0 && t.Noise < 1):
+		return fmt.Errorf("noise must be from 0 to below 1, not %v", t.Noise)
+	}
+	return nil
+}
+
+func (m *Model) checkInputs(x Matrix) error {
+	switch {
+	case !x.Valid():
+		return fmt.Errorf("%d input values do not make %d rows of %d", len(x.Data), x.Rows, x.Cols)
+	case x.Rows == 0:
+		return errors.New("there are no rows of input")
+	case x.Cols != m.arch.Inputs:
+		return fmt.Errorf("rows have %d inputs, and the model takes %d", x.Cols, m.arch.Inputs)
+	}
+	return nil
+}
+
+// A shard is a fixed part of every batch, with its own random numbers and
+// gradient. Since the batch size alone decides the shards, and their gradients
+// are summed in order, it does not matter which core works on which.
+type shard struct {
+	rng  rand.PCG
+	rows []int  // which rows were drawn
+	x    Matrix // their inputs
+	grad nn.Params
+}
+
+// draw fills the shard with random rows of x.
+func (s *shard) draw(x Matrix) {
+	for i := range s.rows {
+		s.rows[i] = int(s.rng.Uint64() % uint64(x.Rows))
+	}
+	kernel.Gather(s.x, x, s.rows)
+}
+
+// corrupt zeroes each value with the given chance.
+func (s *shard) corrupt(values []float32, chance float64) {
+	threshold := int64(chance * (1 << 16))
+	var random uint64
+	for i, v := range values {
+		if i%4 == 0 {
+			random = s.rng.Uint64()
+		}
+		drop := uint32((int64(uint16(random)) - threshold) >> 63) // a branch would be mispredicted
+		values[i] = math.Float32frombits(math.Float32bits(v) &^ drop)
+		random >>= 16
+	}
+}
+
+// A trainer descends the gradient that its shards compute.
+type trainer struct {
+	shards    []*shard
+	team      *nn.Team
+	optimiser *nn.AdamW
+}
+
+// newTrainer returns a trainer of params. Each stage of training has its own
+// random numbers. The caller closes the team.
+func newTrainer(t Training, params nn.Params, inputs, stage int) trainer {
+	count := min((t.Batch+blockRows-1)/blockRows, maxShards)
+	tr := trainer{team: nn.NewTeam(count, t.Workers), optimiser: nn.NewAdamW(params)}
+	tr.optimiser.Decay, tr.optimiser.ClipNorm = t.Decay, t.ClipNorm
+	seeds := rand.NewPCG(t.Seed, uint64(stage)+1)
+	for i := range count {
+		rows := (i+1)*t.Batch/count - i*t.Batch/count
+		tr.shards = append(tr.shards, &shard{
+			rng:  *rand.NewPCG(seeds.Uint64(), seeds.Uint64()),
+			rows: make([]int, rows), x: NewMatrix(rows, inputs), grad: params.Zeros(),
+		})
+	}
+	return tr
+}
+
+// sum adds the other shards' gradients to the first's, and returns it.
+func (tr trainer) sum() nn.Params {
+	total := tr.shards[0].grad
+	for _, s := range tr.shards[1:] {
+		kernel.Combine(total.Values, 1, s.grad.Values, 1)
+	}
+	return total
+}
+
+func (tr trainer) descend(ctx context.Context, steps int, gradient func() nn.Params, pace func(step int) nn.Pace) error {
+	for step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := tr.optimiser.Step(gradient(), pace(step)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
