@@ -65,12 +65,24 @@ var Gap = func() (r Reading) {
 // Utilisation is rate over capacity, or NaN if either is unknown.
 func (r *Reading) Utilisation() float64 { return r[Rate] / r[Capacity] }
 
+// Reaches reports whether the congestion statistic is at or over threshold.
+func (r *Reading) Reaches(threshold float64) bool {
+	// Multiplying keeps a rate of exactly the threshold from being rounded under it.
+	if r[Rate] >= threshold*r[Capacity] {
+		return true
+	}
+	congestion := r.Congestion()
+	return congestion >= threshold && congestion > r.Utilisation()
+}
+
 // Series is one link's readings in Len consecutive slots from First on.
 type Series struct {
 	First   Slot
 	Len     int
 	Columns [NumSensors][]float64 // nil for a sensor that is a gap throughout
 }
+
+func gaps(n int) []float64 { return slices.Repeat([]float64{math.NaN()}, n) }
 
 // At returns the reading in a slot. Slots outside the series are gaps.
 func (s *Series) At(slot Slot) Reading {
@@ -92,7 +104,7 @@ func (s *Series) Set(slot Slot, r *Reading) {
 			if math.IsNaN(value) {
 				continue
 			}
-			s.Columns[sensor] = slices.Repeat([]float64{math.NaN()}, s.Len)
+			s.Columns[sensor] = gaps(s.Len)
 		}
 		s.Columns[sensor][slot-s.First] = value
 	}

@@ -3,6 +3,8 @@ package telemetry
 import (
 	"fmt"
 	"regexp"
+	"strconv"
+	"strings"
 )
 
 // Secret is a password or token. However it is printed, logged or encoded, it
@@ -40,3 +42,40 @@ func (p Pattern) String() string { return p.text }
 
 // Matches reports whether the pattern covers all of text.
 func (p Pattern) Matches(text string) bool { return p.compiled == nil || p.compiled.MatchString(text) }
+
+// Share is a fraction above 0 and up to 1, written "80%" or "0.8". It is also a flag value.
+type Share float64
+
+// UnmarshalText reads either spelling.
+func (s *Share) UnmarshalText(text []byte) error {
+	number, inPercent := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(strings.Replace(number, ",", ".", 1)), 64)
+	if inPercent {
+		value /= 100
+	}
+	if err != nil || !(value > 0 && value <= 1) {
+		return fmt.Errorf("%q is not a share: write it like 80%% or 0.8, above 0 and up to 100%%", text)
+	}
+	*s = Share(value)
+	return nil
+}
+
+// Set reads a flag.
+func (s *Share) Set(text string) error { return s.UnmarshalText([]byte(text)) }
+
+// Type names the flag's value in help texts.
+func (*Share) Type() string { return "percent" }
+
+func (s Share) String() string { return FormatShare(float64(s)) }
+
+// Selector chooses interfaces. All of its patterns must match; the zero Selector chooses all.
+type Selector struct {
+	Device      Pattern `yaml:"device"`
+	Interface   Pattern `yaml:"interface"`
+	Description Pattern `yaml:"description"`
+}
+
+// Selects reports whether the interface is chosen.
+func (s *Selector) Selects(i *Interface) bool {
+	return s.Device.Matches(i.ID.Device) && s.Interface.Matches(i.ID.Name) && s.Description.Matches(i.Description)
+}

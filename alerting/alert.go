@@ -1,0 +1,37 @@
+package alerting
+
+import (
+	"time"
+
+	"linkcast/telemetry"
+)
+
+// Kind is what an alert is about. It is the alertname label.
+type Kind string
+
+// The kinds of alert.
+const (
+	CongestionExpected Kind = "CongestionExpected"
+	CongestedNow       Kind = "CongestedNow"
+	DeviceUnseen       Kind = "DeviceUnseen"
+	ForecastsStale     Kind = "ForecastsStale"
+	Test               Kind = "LinkcastTest"
+)
+
+// Subject is an alert's identity. Alerts about a device leave the link's
+// Interface empty, and those about linkcast itself the whole Link.
+type Subject struct {
+	Kind Kind             `json:"kind"`
+	Link telemetry.LinkID `json:"link"`
+}
+
+// Alert is something that the operator should know.
+type Alert struct {
+	Subject
+	Labels   map[string]string `json:"labels"`  // fixed while it is open; with alertname and severity
+	Summary  string            `json:"summary"` // one sentence
+	URL      string            `json:"url"`
+	Opened   time.Time         `json:"opened"`
+	Resolved time.Time         `json:"resolved,omitzero"`
+	Withheld string            `json:"withheld,omitempty"` // why it is shown but not sent
+}
