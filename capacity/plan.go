@@ -1,0 +1,101 @@
+// Package capacity tells when links will run out. It takes each link's weekly
+// 95th percentile, fits a trend, and dates the trend's crossing of a threshold.
+package capacity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"linkcast/telemetry"
+)
+
+// MaxWeeks bounds how far back a plan looks.
+const MaxWeeks = 260
+
+// Options are the choices behind a plan.
+type Options struct {
+	Threshold float64       // the share of capacity at which a link has run out
+	Weeks     int           // how far to look back, from 1 to MaxWeeks
+	Interval  time.Duration // the usual time between samples; longer means than this, or than five minutes, are coarse
+	Progress  func()        // if set, is called from any goroutine as each link is done
+}
+
+// Link is one link of a Fleet.
+type Link struct {
+	Name        string
+	Description string
+	// Fill adds the link's rates from the given time on, and returns its present
+	// capacity: zero or NaN if that is unknown.
+	Fill func(ctx context.Context, from telemetry.Millis, into *Timeline) (capacity float64, err error)
+}
+
+// Fleet is the links to plan for, and the span that their history lies in.
+type Fleet struct {
+	Links       []Link
+	First, Last telemetry.Millis
+}
+
+// Report is the outlook of every link, the most urgent first.
+type Report struct {
+	AsOf      time.Time   `json:"as_of"` // the latest sample, from which weeks are counted back
+	Threshold float64     `json:"threshold"`
+	WeekEnds  []time.Time `json:"week_ends"`
+	Links     []Outlook   `json:"links"`
+}
+
+// Plan assesses a fleet. It holds one link's history for each processor.
+func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
+	weeks := min(options.Weeks, int(fleet.Last.Sub(fleet.First)/week)+1)
+	report := &Report{AsOf: fleet.Last.Time(), Threshold: options.Threshold, Links: make([]Outlook, len(fleet.Links))}
+	for back := weeks - 1; back >= 0; back-- {
+		report.WeekEnds = append(report.WeekEnds, report.AsOf.Add(-time.Duration(back)*week))
+	}
+	from := fleet.Last.Add(-time.Duration(weeks) * week)
+
+	var taken atomic.Int64
+	workers, ctx := errgroup.WithContext(ctx)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() error {
+			timeline := newTimeline(fleet.Last, weeks)
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(fleet.Links) || ctx.Err() != nil {
+					return ctx.Err()
+				}
+				link := &fleet.Links[i]
+				clear(timeline.slots)
+				capacity, err := link.Fill(ctx, from, timeline)
+				if err != nil {
+					return fmt.Errorf("reading %s: %w", link.Name, err)
+				}
+				report.Links[i] = timeline.assess(capacity, options)
+				report.Links[i].Link, report.Links[i].Description = link.Name, link.Description
+				if options.Progress != nil {
+					options.Progress()
+				}
+			}
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(report.Links, byUrgency)
+	return report, nil
+}
+
+func byUrgency(a, b Outlook) int {
+	return cmp.Or(
+		slices.Index(Verdicts, a.Verdict)-slices.Index(Verdicts, b.Verdict),
+		a.RunOut.Compare(b.RunOut),
+		cmp.Compare(b.Utilisation, a.Utilisation),
+		cmp.Compare(b.P95, a.P95),
+		cmp.Compare(a.Link, b.Link),
+	)
+}
