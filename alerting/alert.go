@@ -35,3 +35,14 @@ type Alert struct {
 	Resolved time.Time         `json:"resolved,omitzero"`
 	Withheld string            `json:"withheld,omitempty"` // why it is shown but not sent
 }
+
+// String names the kind and what it is about.
+func (s Subject) String() string {
+	switch {
+	case s.Link.Device == "":
+		return string(s.Kind)
+	case s.Link.Interface == "":
+		return string(s.Kind) + " on " + s.Link.Device
+	}
+	return string(s.Kind) + " on " + s.Link.String()
+}

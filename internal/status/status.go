@@ -39,7 +39,7 @@ type Snapshot struct {
 }
 
 // ScoreWindow is how far back scorecards, past warnings and episodes go.
-const ScoreWindow = 30 * 24 * time.Hour
+const ScoreWindow = alerting.ScoreWindow
 
 // Find returns a link, or nil.
 func (s *Snapshot) Find(id telemetry.LinkID) *Link {

@@ -1,0 +1,147 @@
+package alerting
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"linkcast/telemetry"
+)
+
+// Resolved alerts are kept so that a receiver that was down can still be told.
+const (
+	keepResolved     = 24 * time.Hour
+	mostResolvedKept = 10_000
+)
+
+// Concern is a reason for an alert to be open now.
+type Concern struct {
+	Subject
+	Labels   map[string]string // the device's
+	Summary  string
+	URL      string
+	Bundle   string  // the aggregate that the link's interface belongs to
+	Urgency  float64 // decides which are sent when there are too many
+	Withheld string
+}
+
+// Desk holds the alerts, and decides which are sent. The daemon stores it as JSON.
+type Desk struct {
+	Open     []Alert `json:"open"`     // newest first
+	Resolved []Alert `json:"resolved"` // those that had been sent, oldest first
+}
+
+// Review makes the open alerts match the concerns, and returns those that
+// opened, were first sent or resolved. It replaces the desk's slices rather
+// than changing them.
+func (d *Desk) Review(policy *Policy, now time.Time, concerns []Concern) (changed []Alert) {
+	before := make(map[Subject]Alert, len(d.Open))
+	for _, alert := range d.Open {
+		before[alert.Subject] = alert
+	}
+	sent := func(c *Concern) bool {
+		alert, open := before[c.Subject]
+		return open && alert.Withheld == ""
+	}
+	concerns = slices.DeleteFunc(concerns, func(c Concern) bool { return !policy.enabled(c.Kind) })
+	// A bundle speaks for its members, so it comes before them.
+	slices.SortFunc(concerns, func(a, b Concern) int {
+		return cmp.Or(cmp.Compare(min(len(a.Bundle), 1), min(len(b.Bundle), 1)), cmp.Compare(b.Urgency, a.Urgency), a.Link.Compare(b.Link))
+	})
+	// What was sent stays sent, or the limits would make alerts flap.
+	quota := newQuota(policy)
+	for i := range concerns {
+		if sent(&concerns[i]) {
+			quota.take(&concerns[i])
+		}
+	}
+
+	open := make([]Alert, len(concerns))
+	for i := range concerns {
+		c := &concerns[i]
+		alert, wasOpen := before[c.Subject]
+		wasSent := sent(c)
+		if !wasSent {
+			alert = NewAlert(policy, c, cmp.Or(alert.Opened, now))
+			if alert.Withheld = cmp.Or(c.Withheld, quota.refusal(c)); alert.Withheld == "" {
+				quota.take(c)
+			}
+		}
+		alert.Summary, alert.URL = cmp.Or(c.Summary, alert.Summary), c.URL
+		if open[i] = alert; !wasOpen || !wasSent && alert.Withheld == "" {
+			changed = append(changed, alert)
+		}
+		delete(before, c.Subject)
+	}
+
+	resolved := slices.DeleteFunc(slices.Clone(d.Resolved), func(a Alert) bool { return now.Sub(a.Resolved) > keepResolved })
+	for _, alert := range d.Open {
+		if _, ended := before[alert.Subject]; ended {
+			alert.Resolved = now
+			changed = append(changed, alert)
+			if alert.Withheld == "" {
+				resolved = append(resolved, alert)
+			}
+		}
+	}
+	slices.SortStableFunc(open, func(a, b Alert) int { return b.Opened.Compare(a.Opened) })
+	d.Open, d.Resolved = open, resolved[max(len(resolved)-mostResolvedKept, 0):]
+	return changed
+}
+
+// Sendable returns the alerts that receivers should know of, resolved ones first.
+func (d *Desk) Sendable() []Alert {
+	return slices.DeleteFunc(slices.Concat(d.Resolved, d.Open), func(a Alert) bool { return a.Withheld != "" })
+}
+
+// NewAlert returns the alert for a concern.
+func NewAlert(policy *Policy, c *Concern, opened time.Time) Alert {
+	labels := map[string]string{}
+	maps.Copy(labels, c.Labels)
+	labels["alertname"], labels["severity"] = string(c.Kind), policy.severity(c.Kind)
+	if c.Link.Device != "" {
+		labels["device"] = c.Link.Device
+	}
+	if c.Link.Interface != "" {
+		labels["interface"], labels["direction"] = c.Link.Interface, c.Link.Direction.String()
+	}
+	return Alert{Subject: c.Subject, Labels: labels, Summary: c.Summary, URL: c.URL, Opened: opened}
+}
+
+// quota counts the link alerts being sent: by kind, by device and by bundle.
+type quota struct {
+	perDevice, total int
+	taken            map[Subject]int
+}
+
+func newQuota(policy *Policy) quota {
+	return quota{cmp.Or(policy.MaxPerDevice, defaultMaxPerDevice), cmp.Or(policy.MaxTotal, defaultMaxTotal), map[Subject]int{}}
+}
+
+func (c *Concern) scopes() (fleet, device, bundle Subject) {
+	bundle = c.Subject
+	bundle.Link.Interface = cmp.Or(c.Bundle, c.Link.Interface)
+	return Subject{Kind: c.Kind}, Subject{c.Kind, telemetry.LinkID{Device: c.Link.Device}}, bundle
+}
+
+func (q quota) take(c *Concern) {
+	fleet, device, bundle := c.scopes()
+	q.taken[fleet]++
+	q.taken[device]++
+	q.taken[bundle]++
+}
+
+func (q quota) refusal(c *Concern) string {
+	switch fleet, device, bundle := c.scopes(); {
+	case c.Link.Interface == "":
+		return ""
+	case q.taken[bundle] > 0:
+		return "its bundle is already reported"
+	case q.taken[device] >= q.perDevice:
+		return "this device has reached its limit of alerts"
+	case q.taken[fleet] >= q.total:
+		return "the fleet has reached its limit of alerts"
+	}
+	return ""
+}

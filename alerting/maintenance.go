@@ -1,0 +1,112 @@
+package alerting
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"linkcast/telemetry"
+)
+
+// Window is a time of maintenance, in which the links it selects are neither
+// warned of nor learned from.
+type Window struct {
+	telemetry.Selector `yaml:",inline"`
+	From               Moment `yaml:"from"`
+	Until              Moment `yaml:"until"`
+	Repeat             Repeat `yaml:"repeat"`
+}
+
+// Moment is a time that is read in the network's zone unless it names its own.
+type Moment struct {
+	written time.Time
+	zoned   bool
+}
+
+// UnmarshalText reads "2027-03-01 22:00", with optional seconds, or RFC 3339.
+func (m *Moment) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.Parse(layout, string(text)); err == nil {
+			*m = Moment{t, layout == time.RFC3339}
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a time: write it like 2027-03-01 22:00, or 2027-03-01T22:00:00Z", text)
+}
+
+func (m Moment) in(zone *time.Location) time.Time {
+	t := m.written
+	if m.zoned {
+		return t.In(zone)
+	}
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}
+
+// Repeat is the number of days after which a window comes again, or 0.
+type Repeat int
+
+// UnmarshalText reads "daily" or "weekly".
+func (r *Repeat) UnmarshalText(text []byte) error {
+	if *r = map[string]Repeat{"daily": 1, "weekly": 7}[string(text)]; *r == 0 {
+		return fmt.Errorf("repeat is %q, but must be daily or weekly", text)
+	}
+	return nil
+}
+
+// Validate checks that the window has a length.
+func (w *Window) Validate() error {
+	if w.From.written.IsZero() || !w.Until.written.After(w.From.written) {
+		return errors.New("a maintenance window needs from, and a later until")
+	}
+	return nil
+}
+
+// Windows are the maintenance windows of one interface.
+type Windows struct {
+	windows []*Window
+	zone    *time.Location
+}
+
+// Windows returns the windows that select an interface. For a device as a
+// whole, pass the interface with the empty name.
+func (p *Policy) Windows(i *telemetry.Interface, zone *time.Location) Windows {
+	selected := Windows{zone: zone}
+	for w := range p.Maintenance {
+		if p.Maintenance[w].Selects(i) {
+			selected.windows = append(selected.windows, &p.Maintenance[w])
+		}
+	}
+	return selected
+}
+
+// Between yields the times of maintenance that touch from to until. Repeats
+// keep their local time of day across clock changes.
+func (ws Windows) Between(from, until telemetry.Millis) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, w := range ws.windows {
+			start, end := w.From.in(ws.zone), w.Until.in(ws.zone)
+			days := 0
+			if w.Repeat > 0 {
+				days = max(int(from.Time().Sub(end).Hours()/24)/int(w.Repeat)-1, 0) * int(w.Repeat)
+			}
+			for ; ; days += int(w.Repeat) {
+				span := Span{telemetry.At(start.AddDate(0, 0, days)), telemetry.At(end.AddDate(0, 0, days))}
+				if span.Start <= until && span.End >= from && !yield(span) {
+					return
+				}
+				if span.Start > until || w.Repeat == 0 {
+					break
+				}
+			}
+		}
+	}
+}
+
+// Touch reports whether there was maintenance in the step that ends at t.
+func (ws Windows) Touch(t telemetry.Millis, step time.Duration) bool {
+	for range ws.Between(t.Add(-step)+1, t-1) {
+		return true
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package alerting
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"linkcast/telemetry"
+)
+
+// Situation is what an alert can say of a link.
+type Situation struct {
+	Link        telemetry.LinkID
+	Description string
+	Threshold   float64
+	Score       Score
+
+	Rate, Capacity float64 // bit/s
+	Discards       float64 // packets a second
+
+	Chance float64
+	Soon   time.Duration // 0 if not known
+	Peak   float64       // bit/s
+}
+
+// Expected is the sentence of a CongestionExpected alert.
+func (s *Situation) Expected() string {
+	when := "within the hour"
+	if s.Soon > 0 {
+		when = "in about " + inWords(s.Soon)
+	}
+	// A warning stays open for a while after its chance has fallen; never claim certainty.
+	chance := telemetry.FormatShare(min(s.Chance, 0.99))
+	return fmt.Sprintf("%s may congest %s (%s chance of passing %s), peaking near %s%s; %s.",
+		s.name(), when, chance, telemetry.FormatShare(s.Threshold), s.level(s.Peak), s.discarding(), s.record())
+}
+
+// Congested is the sentence of a CongestedNow alert.
+func (s *Situation) Congested() string {
+	return fmt.Sprintf("%s is congested (threshold %s), now at %s%s; %s.",
+		s.name(), telemetry.FormatShare(s.Threshold), s.level(s.Rate), s.discarding(), s.record())
+}
+
+func (s *Situation) name() string {
+	if s.Description == "" {
+		return s.Link.String()
+	}
+	return fmt.Sprintf("%s (%s)", s.Link, s.Description)
+}
+
+func (s *Situation) level(rate float64) string {
+	if math.IsNaN(s.Capacity) {
+		return telemetry.FormatBitRate(rate)
+	}
+	return fmt.Sprintf("%s of %s", telemetry.FormatShare(rate/s.Capacity), telemetry.FormatBitRate(s.Capacity))
+}
+
+func (s *Situation) discarding() string {
+	if !(s.Discards >= 1) {
+		return ""
+	}
+	return fmt.Sprintf(" and discarding %.0f packets a second", s.Discards)
+}
+
+func (s *Situation) record() string {
+	episodes := s.Score.Caught + s.Score.Missed
+	if episodes+s.Score.False == 0 {
+		return "this link has no track record yet"
+	}
+	return fmt.Sprintf("in the last 30 days warnings on this link caught %d of %d episodes, with %d false",
+		s.Score.Caught, episodes, s.Score.False)
+}
+
+// Unseen is the sentence of a DeviceUnseen alert. lastSeen may be zero.
+func Unseen(device string, now, lastSeen time.Time, cause string) string {
+	since := "since linkcast started"
+	if !lastSeen.IsZero() {
+		since = "for " + inWords(now.Sub(lastSeen))
+	}
+	if cause != "" {
+		since += " (" + cause + ")"
+	}
+	return fmt.Sprintf("%s has not answered %s, so its links have no forecasts.", device, since)
+}
+
+// Stale is the sentence of a ForecastsStale alert.
+func Stale(age time.Duration, cause string) string {
+	return fmt.Sprintf("linkcast has made no forecast for %s (%s), so congestion may come unannounced.", inWords(age), cause)
+}
+
+func inWords(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f seconds", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f minutes", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f hours", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}
