@@ -1,0 +1,43 @@
+package packet
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"linkcast/telemetry"
+)
+
+// Speed is a link's rate in bit/s. It can be the value of a flag.
+type Speed float64
+
+func (s Speed) String() string { return telemetry.FormatBitRate(float64(s)) }
+
+// Type names the flag's values in help texts.
+func (*Speed) Type() string { return "rate" }
+
+// Set reads forms such as "10G", "2.5 Gbit/s" and "100Mbps".
+func (s *Speed) Set(text string) error {
+	// No link runs at millibits, so the prefix may be in either case.
+	value, unit, err := humanize.ParseSI(strings.ReplaceAll(strings.ToUpper(text), "K", "k"))
+	switch unit {
+	case "", "BPS", "BIT", "BIT/S":
+		if err == nil {
+			*s = Speed(value)
+			return nil
+		}
+	}
+	return errors.New("write a rate in bit/s such as 10G or 100Mbit/s")
+}
+
+// Serialise returns how long a packet occupies a link, to the nearest nanosecond.
+func (s Speed) Serialise(bytes int) time.Duration { return time.Duration(s.pace().serialise(bytes)) }
+
+// pace is nanoseconds a byte, with 32 bits after the point.
+type pace int64
+
+func (s Speed) pace() pace { return pace(8e9 * (1 << 32) / s) }
+
+func (p pace) serialise(bytes int) int64 { return (int64(p)*int64(bytes) + 1<<31) >> 32 }
