@@ -40,7 +40,7 @@ func (e *Episodes) Observe(t telemetry.Millis, step, hold time.Duration, over bo
 	if !over {
 		return false
 	}
-	if t.Sub(e.Run.End) != step {
+	if e.Run == (Span{}) || t.Sub(e.Run.End) != step {
 		e.Run.Start = t
 	}
 	e.Run.End = t
