@@ -1,0 +1,88 @@
+package collector
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"time"
+)
+
+// Health is how collecting from one device goes. Its map and slice are shared: do not change them.
+type Health struct {
+	Device      string            `json:"device"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Address     string            `json:"address"`
+	Protocol    Protocol          `json:"protocol"` // the one in use, which may be the fallback
+	Up          bool              `json:"up"`       // the last poll gave counters, and the sink took them
+	LastAttempt time.Time         `json:"last_attempt,omitzero"`
+	LastSuccess time.Time         `json:"last_success,omitzero"`
+	PollSeconds float64           `json:"poll_seconds"` // of the last attempt, in real time
+	Interfaces  int               `json:"interfaces"`   // in the last successful poll
+	Polls       uint64            `json:"polls"`
+	Failures    uint64            `json:"failures"`
+	LastError   string            `json:"last_error,omitempty"` // empty while Up
+	Notes       []string          `json:"notes,omitempty"`
+}
+
+// Health returns the state of every device, in order of name.
+func (c *Collector) Health() []Health {
+	c.mu.Lock()
+	all := make([]Health, 0, len(c.pollers))
+	for _, p := range c.pollers {
+		all = append(all, p.snapshot())
+	}
+	c.mu.Unlock()
+	slices.SortFunc(all, func(a, b Health) int { return cmp.Compare(a.Device, b.Device) })
+	return all
+}
+
+// Labels returns a device's labels, which the caller must not change.
+func (c *Collector) Labels(device string) map[string]string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.pollers[device]; p != nil {
+		return p.snapshot().Labels
+	}
+	return nil
+}
+
+// DiscoveryHealth is how reading one list of devices goes.
+type DiscoveryHealth struct {
+	Source      string    `json:"source"`
+	Devices     int       `json:"devices"` // in the last good list
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	LastError   string    `json:"last_error,omitempty"`
+}
+
+// DiscoveryHealth returns the state of each Discovery, in the config's order.
+func (c *Collector) DiscoveryHealth() []DiscoveryHealth {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := make([]DiscoveryHealth, len(c.lists))
+	for i, l := range c.lists {
+		all[i] = l.health
+	}
+	return all
+}
+
+// troubleLog logs a recurring failure once an hour, and its end if it logged its start.
+type troubleLog struct {
+	logger   *slog.Logger
+	subject  string
+	quiet    time.Time // no failure is logged before this
+	failures int       // since the last line
+	open     bool
+}
+
+func (l *troubleLog) report(now time.Time, err error) {
+	switch {
+	case err != nil:
+		if l.failures++; !now.Before(l.quiet) {
+			l.logger.Warn(l.subject+" failed", "error", err.Error(), "times", l.failures)
+			l.quiet, l.failures, l.open = now.Add(time.Hour), 0, true
+		}
+	case l.open:
+		l.logger.Info(l.subject + " works again")
+		l.open = false
+	}
+}

@@ -1,0 +1,138 @@
+// Package snmp reads interface counters, CPU and memory from SNMP agents.
+package snmp
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"linkcast/telemetry"
+)
+
+// Options says which agent to poll, and how.
+type Options struct {
+	Device    string
+	Host      string
+	Port      uint16
+	Security  func() (Security, error) // asked at each poll, so that secrets can be rotated
+	Timeout   time.Duration            // for one request
+	Retries   int
+	AnySource bool // accept answers from another address than Host
+	Clock     telemetry.Clock
+	Keep      func(*telemetry.Row) bool // which interfaces are wanted; nil for all
+	Interval  time.Duration             // between polls; 0 gives the counters just as the device has them
+}
+
+// Client polls one agent, and remembers what that needs. It is not safe for concurrent use.
+type Client struct {
+	options Options
+	size    requestSize
+	boot    bootTracker
+	survey  *survey
+	sensors columnSet
+}
+
+// NewClient returns a client that has not yet sent anything.
+func NewClient(options Options) *Client {
+	return &Client{options: options, size: requestSize{values: firstRequestSize, untilGrow: 2}}
+}
+
+// A poll may take its whole interval, and at least this long.
+const shortestPollLimit = 5 * time.Minute
+
+var errTooSlow = errors.New("the device takes too long to list its interfaces")
+
+// Poll returns a row for each interface and one for the device's sensors, and
+// notes on what is amiss with them. It never returns part of a table.
+func (c *Client) Poll(ctx context.Context) (rows []telemetry.Row, notes []string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, max(c.options.Interval, shortestPollLimit), errTooSlow)
+	defer cancel()
+	s, err := c.dial(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer s.close()
+
+	if _, err := c.checkUptime(s); err != nil {
+		return nil, nil, err
+	}
+	ports, isNewSurvey, err := c.readInterfaces(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	if restarted, err := c.checkUptime(s); err != nil {
+		return nil, nil, err
+	} else if restarted {
+		return nil, nil, errors.New("the device restarted during the poll")
+	}
+
+	// Bundles and sensors are extras: a device that fails at them keeps its
+	// rates, and the request size that its interfaces allow.
+	spareSize := c.size
+	s.size = &spareSize
+	if isNewSurvey {
+		c.sensors = sensorColumns
+		if err := s.readBundles(c.survey.interfaces); err != nil {
+			notes = append(notes, "cannot read which ports are bundled: "+err.Error())
+		}
+	}
+	rows = c.rows(ports)
+	sensors, offered, err := s.readSensors(c.sensors)
+	if err != nil {
+		return rows, append(notes, "cannot read CPU and memory: "+err.Error()), nil
+	}
+	if c.sensors = offered; sensors.Present != 0 {
+		rows = append(rows, telemetry.Row{Interface: telemetry.Interface{ID: telemetry.InterfaceID{Device: c.options.Device}}, Sample: sensors})
+	}
+	return rows, notes, nil
+}
+
+func (c *Client) checkUptime(s *session) (restarted bool, err error) {
+	ticks, offered, err := s.uptime()
+	if offered && c.boot.observe(ticks, c.options.Clock.Now()) {
+		c.survey = nil
+		return true, nil
+	}
+	return false, err
+}
+
+// readInterfaces returns the ports, which c.survey then describes one for one.
+func (c *Client) readInterfaces(s *session) (ports []port, isNewSurvey bool, err error) {
+	now := c.options.Clock.Now()
+	if v := c.survey; v != nil && now.Before(v.expires) {
+		if ports, err = s.readPorts(v.polled, len(v.keys)); err != nil || v.holds(ports) {
+			return ports, false, err
+		}
+	}
+	if ports, err = s.readPorts(interfaceColumns, len(ports)); err != nil {
+		return nil, false, err
+	}
+	old := c.survey
+	c.survey = newSurvey(c.options.Device, ports, now)
+	if len(ports) == 0 || old != nil && len(old.keys) != len(ports) {
+		// Where interfaces come and go, the short walk would only be wasted.
+		c.survey.expires = now
+	}
+	return ports, true, nil
+}
+
+func (c *Client) rows(ports []port) []telemetry.Row {
+	rows := make([]telemetry.Row, 0, len(ports)+1)
+	for i := range ports {
+		rows = append(rows, telemetry.Row{Interface: c.survey.interfaces[i], Sample: ports[i].sample()})
+		row := &rows[len(rows)-1]
+		if c.options.Keep != nil && !c.options.Keep(row) {
+			rows = rows[:len(rows)-1]
+			continue
+		}
+		if boot := c.boot.boot.Unix(); boot > 0 {
+			row.Sample.Set(telemetry.Boot, uint64(boot))
+		}
+	}
+	return rows
+}
+
+// Wait returns when the clock reads the time of the next poll.
+func (c *Client) Wait(ctx context.Context, next time.Time) error {
+	return c.options.Clock.SleepUntil(ctx, next)
+}
