@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"linkcast/collector/history"
+)
+
+// readingFlags adds the flags that say how to read history, --capacity among them.
+func readingFlags(cmd *cobra.Command) *history.Options {
+	options := &history.Options{Map: map[string]string{}}
+	flags := cmd.Flags()
+	text := func(name, usage string, set func([]byte) error) {
+		flags.Func(name, usage, func(value string) error { return set([]byte(value)) })
+	}
+	flags.StringVar(&options.CapacityFile, "capacity", "", "CSV `file` with the columns link and capacity, in the data's unit or with their own")
+	text("unit", "`unit` of rates, where the file does not say: bit/s, Mbit/s, byte/s, percent, ...", options.Unit.UnmarshalText)
+	text("values", "whether the values are each a `rate|counter`, where the file does not say", options.Values.UnmarshalText)
+	flags.DurationVar(&options.Step, "step", 0, "time that each rate is a mean over (default: the distance between rows)")
+	flags.Func("timezone", "`zone` of times that state none, such as UTC or Europe/London", func(name string) (err error) {
+		options.Zone, err = time.LoadLocation(name)
+		return err
+	})
+	text("date-order", "whether 01/02/2024 is `dmy|mdy`, where no other date shows it", options.DateOrder.UnmarshalText)
+	text("decimal", "whether the decimal mark is a `point|comma`, where no number shows it", options.Decimal.UnmarshalText)
+	flags.Func("encoding", "`name` of the files' encoding, such as windows-1252 (default: UTF-8, or what a byte-order mark says)", func(name string) (err error) {
+		options.Encoding, err = htmlindex.Get(name)
+		return err
+	})
+	flags.StringVar(&options.Device, "device", "", "`name` of the device, for columns that name none (default: the file's name)")
+	flags.StringVar(&options.Interface, "interface", "", "`name` of the interface, for columns that name only a direction (default: the file's name)")
+	flags.Func("map", "rename a column, an interface or a device: `FROM=TO`, as in 'uplink=spine2 Ethernet7 out' (repeatable)", func(pair string) error {
+		i := strings.LastIndexByte(pair, '=')
+		if i <= 0 || i == len(pair)-1 {
+			return errors.New("write FROM=TO")
+		}
+		options.Map[pair[:i]] = pair[i+1:]
+		return nil
+	})
+	flags.StringVar(&options.MapFile, "map-file", "", "CSV `file` of such renames, with the columns from and to")
+	return options
+}
+
+// printSourceWarnings tells the user what to look into before trusting what was read.
+func printSourceWarnings(w io.Writer, sources []*history.Source) {
+	for _, source := range sources {
+		for _, warning := range source.Warnings {
+			fmt.Fprintf(w, "warning: %s: %s\n", source.Name, warning)
+		}
+	}
+}

@@ -1,0 +1,207 @@
+// Package history reads what other tools recorded, from their exports and
+// their servers, and writes linkcast's own files.
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"linkcast/internal/sheet"
+	"linkcast/telemetry"
+)
+
+// Options say what the sources do not. The zero value reads linkcast's own files.
+type Options struct {
+	sheet.Options
+	Unit   Unit
+	Values Kind
+	Step   time.Duration // what each rate is a mean over; 0 is the usual distance between rows
+
+	Device, Interface string            // for columns that do not name them
+	Map               map[string]string // renames columns, interfaces and devices
+	MapFile           string            // more of Map, in the columns from and to
+	Aliases           map[string]string // the names of devices that sources know by another, such as an address
+
+	CapacityFile string
+
+	// Replay is for a backtest, whose results never meet polled data. Rates in a
+	// table keep the table's unit, and times without a zone are taken as UTC.
+	Replay bool
+}
+
+// Source is a plain account of how one file or server was understood.
+type Source struct {
+	Name     string   `json:"name"`
+	Format   string   `json:"format"`
+	Notes    []string `json:"notes,omitempty"`    // units, zones, and what was left out
+	Warnings []string `json:"warnings,omitempty"` // what the user should look into
+}
+
+func (s *Source) notef(format string, args ...any) { addOnce(&s.Notes, fmt.Sprintf(format, args...)) }
+
+func (s *Source) warnf(format string, args ...any) {
+	addOnce(&s.Warnings, fmt.Sprintf(format, args...))
+}
+
+func addOnce(lines *[]string, line string) {
+	if !slices.Contains(*lines, line) {
+		*lines = append(*lines, line)
+	}
+}
+
+// History is what Read found.
+type History struct {
+	Sources []*Source
+
+	// Rates holds the links that came as rates, in the order of their columns.
+	// A link has several series if its data has several resolutions, as in an
+	// RRD file; they come finest first and do not overlap.
+	Rates []telemetry.RateSeries
+
+	// Counters can be far larger than memory, so they are read on demand.
+	streams    []stream
+	names      *namer
+	capacities *capacities
+}
+
+// stream yields stretches of interfaces' samples, and may reuse their memory.
+type stream = iter.Seq2[telemetry.Series, error]
+
+// reading is the state of one call of Read.
+type reading struct {
+	Options
+	ctx     context.Context
+	history *History
+	columns []*column
+}
+
+// Read reads files and servers, whose formats it tells from their content and
+// URLs. Counters are fetched later, by All or Counters, under the same ctx.
+func Read(ctx context.Context, sources []string, options Options) (*History, error) {
+	names, err := newNamer(options)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{names: names}
+	r := &reading{Options: options, ctx: ctx, history: h}
+	if options.CapacityFile != "" {
+		if h.capacities, err = readCapacities(options.CapacityFile, options.Encoding, options.Decimal); err != nil {
+			return nil, err
+		}
+	}
+	for i, name := range sources {
+		if options.Progress != nil {
+			r.Progress = func(share float64) { options.Progress((float64(i) + share) / float64(len(sources))) }
+		}
+		if err := cmp.Or(ctx.Err(), r.source(name)); err != nil {
+			return nil, err
+		}
+	}
+	if h.Rates, err = r.finishRates(); err != nil {
+		return nil, err
+	}
+	if len(h.streams) == 0 {
+		err = h.checkAllUsed()
+	}
+	return h, err
+}
+
+func (r *reading) source(name string) error {
+	in, err := sheet.OpenInput(name, r.Options.Options)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return r.file(in)
+}
+
+func (r *reading) file(in *sheet.Input) error {
+	source := &Source{Name: in.Name}
+	r.history.Sources = append(r.history.Sources, source)
+	return r.table(in, source)
+}
+
+// checkAllUsed looks for names in the options that matched nothing.
+func (h *History) checkAllUsed() error {
+	if err := h.names.checkAllUsed(); err != nil {
+		return err
+	}
+	return h.capacities.checkAllUsed(h.Sources[0])
+}
+
+// All yields the whole history in the form that a store imports.
+func (h *History) All() iter.Seq2[telemetry.Series, error] {
+	return concat(Samples(h.Rates), h.counters())
+}
+
+// Counters gathers in memory the interfaces that came as samples rather than
+// as rates: one series each, ordered by ID.
+func (h *History) Counters() ([]telemetry.Series, error) {
+	var all []telemetry.Series
+	position := map[telemetry.InterfaceID]int{}
+	for part, err := range h.counters() {
+		if err != nil {
+			return nil, err
+		}
+		i, known := position[part.Interface.ID]
+		if !known {
+			i, all = len(all), append(all, telemetry.Series{})
+			position[part.Interface.ID] = i
+		}
+		all[i] = telemetry.Series{Interface: part.Interface, Samples: append(all[i].Samples, part.Samples...)}
+	}
+	for i := range all {
+		all[i].Samples = mergeByTime(all[i].Samples)
+	}
+	slices.SortFunc(all, func(a, b telemetry.Series) int { return a.Interface.ID.Compare(b.Interface.ID) })
+	return all, nil
+}
+
+func (h *History) counters() stream {
+	return func(yield func(telemetry.Series, error) bool) {
+		if len(h.streams) == 0 {
+			return
+		}
+		for series, err := range concat(h.streams...) {
+			if err == nil {
+				h.capacities.apply(series, h.names)
+			}
+			if !yield(series, err) || err != nil {
+				return
+			}
+		}
+		if err := h.checkAllUsed(); err != nil {
+			yield(telemetry.Series{}, err)
+		}
+	}
+}
+
+func concat(streams ...stream) stream {
+	return func(yield func(telemetry.Series, error) bool) {
+		for _, s := range streams {
+			for series, err := range s {
+				if !yield(series, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// mergeByTime sorts samples in place and joins those with the same time.
+func mergeByTime(samples []telemetry.Sample) []telemetry.Sample {
+	slices.SortStableFunc(samples, func(a, b telemetry.Sample) int { return cmp.Compare(a.Time, b.Time) })
+	merged := samples[:0]
+	for i := range samples {
+		if last := len(merged) - 1; last >= 0 && merged[last].Time == samples[i].Time {
+			merged[last].Merge(&samples[i])
+		} else {
+			merged = append(merged, samples[i])
+		}
+	}
+	return merged
+}
