@@ -6,6 +6,8 @@
 // the rows around it.
 package kernel
 
+import "math/bits"
+
 // Matrix is a dense row-major matrix.
 type Matrix struct {
 	Rows, Cols int
@@ -29,7 +31,8 @@ func (m Matrix) Slice(lo, hi int) Matrix {
 
 // Valid reports whether m holds exactly Rows × Cols values.
 func (m Matrix) Valid() bool {
-	return m.Rows >= 0 && m.Cols >= 0 && len(m.Data) == m.Rows*m.Cols
+	overflow, size := bits.Mul(uint(m.Rows), uint(m.Cols))
+	return m.Rows|m.Cols >= 0 && overflow == 0 && size == uint(len(m.Data))
 }
 
 func require(ok bool) {
@@ -42,6 +45,16 @@ func require(ok bool) {
 // transpose it once and reuse it.
 func Transpose(dst, src Matrix) {
 	require(dst.Valid() && src.Valid() && dst.Rows == src.Cols && dst.Cols == src.Rows)
+	const block = 8
+	if useVector && min(src.Rows, src.Cols) >= block {
+		for i := 0; i < src.Rows; i += block {
+			for j := 0; j < src.Cols; j += block {
+				i, j := min(i, src.Rows-block), min(j, src.Cols-block) // the last blocks overlap
+				transposeVector(&dst.Data[j*dst.Cols+i], &src.Data[i*src.Cols+j], 4*dst.Cols, 4*src.Cols)
+			}
+		}
+		return
+	}
 	for i := range src.Rows {
 		for j, v := range src.Row(i) {
 			dst.Data[j*dst.Cols+i] = v
@@ -52,6 +65,11 @@ func Transpose(dst, src Matrix) {
 // Gather sets row i of dst to row rows[i] of src.
 func Gather(dst, src Matrix, rows []int) {
 	require(dst.Valid() && src.Valid() && dst.Rows == len(rows) && dst.Cols == src.Cols)
+	if useVector && len(src.Data) > 0 {
+		// Asking for all rows first overlaps their cache misses. The processor
+		// fetches the rest of a long row by itself.
+		prefetchVector(&src.Data[0], rows, 4*src.Cols, min(4*src.Cols, 512))
+	}
 	for i, row := range rows {
 		copy(dst.Row(i), src.Row(row))
 	}

@@ -1,5 +1,12 @@
 package kernel
 
+import (
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
+)
+
+// In every product, dst must share no memory with a or b.
+
 // Mul sets dst to a·b, plus bias in every row unless bias is nil.
 func Mul(dst, a, b Matrix, bias []float32) {
 	require(bias == nil || len(bias) == dst.Cols)
@@ -17,12 +24,68 @@ func TransposedMulAdd(dst, a, b Matrix) { multiply(dst, a, b, true, dst.Data, ds
 
 // ColumnSums sets dst to the sum of a's rows.
 func ColumnSums(dst []float32, a Matrix) {
+	require(a.Valid() && len(dst) == a.Cols)
+	if useVector && len(a.Data) > 0 {
+		one := float32(1) // with strides of 0, a row of ones
+		multiplyVector(&dst[0], &one, &a.Data[0], nil, 1, a.Cols, a.Rows, 4*a.Cols, 0, 0, 0)
+		return
+	}
 	clear(dst)
 	for i := range a.Rows {
 		Combine(dst, 1, a.Row(i), 1)
 	}
 }
 
-func multiply(dst, a, b Matrix, transposed bool, start []float32, startStride int) {
-	portableMultiply(dst, a, b, transposed, start, startStride)
+// multiply sets row i of dst to that of the product plus start[i*startRow:].
+func multiply(dst, a, b Matrix, transposed bool, start []float32, startRow int) {
+	rows, depth, aRow, aStep := a.Rows, a.Cols, a.Cols, 1
+	if transposed {
+		rows, depth, aRow, aStep = a.Cols, a.Rows, 1, a.Cols
+	}
+	require(dst.Valid() && a.Valid() && b.Valid() && dst.Rows == rows && b.Rows == depth && dst.Cols == b.Cols)
+	if !useVector || depth == 0 || len(dst.Data) == 0 {
+		multiplyPortable(dst, a, b, transposed, start, startRow)
+		return
+	}
+	// Blocks keep the operands in cache, and each call short: assembly cannot be preempted.
+	const blockRows, blockDepth = 192, 256
+	n := dst.Cols
+	for i := 0; i < rows; i += blockRows {
+		out := &dst.Data[i*n]
+		var from *float32
+		if start != nil {
+			from = &start[i*startRow]
+		}
+		fromRow := startRow
+		for k := 0; k < depth; k += blockDepth {
+			multiplyVector(out, &a.Data[i*aRow+k*aStep], &b.Data[k*n], from,
+				min(blockRows, rows-i), n, min(blockDepth, depth-k), 4*n, 4*aRow, 4*aStep, 4*fromRow)
+			from, fromRow = out, n
+		}
+	}
+}
+
+func multiplyPortable(dst, a, b Matrix, transposed bool, start []float32, startRow int) {
+	for i := range dst.Rows {
+		if start == nil {
+			clear(dst.Row(i))
+		} else {
+			copy(dst.Row(i), start[i*startRow:])
+		}
+	}
+	if b.Rows == 0 {
+		return
+	}
+	// Given a larger block, gonum would start goroutines and allocate.
+	const block = 64
+	for i := 0; i < dst.Rows; i += block {
+		form, first := blas.NoTrans, i*a.Cols
+		if transposed {
+			form, first = blas.Trans, i
+		}
+		for j := 0; j < dst.Cols; j += block {
+			gonum.Implementation{}.Sgemm(form, blas.NoTrans, min(block, dst.Rows-i), min(block, dst.Cols-j), b.Rows,
+				1, a.Data[first:], a.Cols, b.Data[j:], b.Cols, 1, dst.Data[i*dst.Cols+j:], dst.Cols)
+		}
+	}
 }

@@ -53,7 +53,7 @@ func NewAdamW(params Params) *AdamW {
 // Step moves the parameters against grad. On ErrNotFinite it changes nothing.
 func (o *AdamW) Step(grad Params, pace Pace) error {
 	const beta2, epsilon = 0.999, 1e-8
-	norm := math.Sqrt(float64(kernel.SumSquares(grad.Values)))
+	norm := math.Sqrt(kernel.SumSquares(grad.Values))
 	if math.IsNaN(norm) || math.IsInf(norm, 0) {
 		return ErrNotFinite
 	}
