@@ -1,0 +1,154 @@
+package history
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"linkcast/internal/sheet"
+	"linkcast/telemetry"
+)
+
+// The writers below keep their first error and return it from Flush. To write
+// a file whole or not at all, gzipped by its ending, run them in sheet.WriteFile.
+
+// WideWriter writes a wide CSV file: the time, then a rate for each link.
+type WideWriter struct{ out *bufio.Writer }
+
+// NewWideWriter writes the header.
+func NewWideWriter(w io.Writer, links []string) *WideWriter {
+	header := []byte("time")
+	for _, link := range links {
+		header = sheet.AppendText(append(header, ','), link)
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.Write(append(header, '\n'))
+	return &WideWriter{out}
+}
+
+// Write writes a row. NaN is left empty.
+func (w *WideWriter) Write(at telemetry.Millis, rates []float64) error {
+	row := appendTime(w.out.AvailableBuffer(), at)
+	for _, rate := range rates {
+		row = appendFloat(append(row, ','), rate)
+	}
+	_, err := w.out.Write(append(row, '\n'))
+	return err
+}
+
+// Flush ends the file.
+func (w *WideWriter) Flush() error { return w.out.Flush() }
+
+func columnName(series telemetry.RateSeries) string {
+	return cmp.Or(series.Label, series.Link.String())
+}
+
+// WriteWide writes series as a wide CSV file, each under its Label, or its
+// Link if it has none. There is a row for every time that any of them has.
+func WriteWide(w io.Writer, series []telemetry.RateSeries) error {
+	names := make([]string, len(series))
+	var times []telemetry.Millis
+	for i, s := range series {
+		if names[i] = columnName(s); !slices.Equal(times, s.Times) {
+			times = slices.Compact(slices.Sorted(slices.Values(slices.Concat(times, s.Times))))
+		}
+	}
+	wide := NewWideWriter(w, names)
+	next, rates := make([]int, len(series)), make([]float64, len(series))
+	for _, at := range times {
+		for i := range series {
+			if rates[i] = math.NaN(); next[i] < len(series[i].Times) && series[i].Times[next[i]] == at {
+				rates[i] = series[i].Rates[next[i]]
+				next[i]++
+			}
+		}
+		if err := wide.Write(at, rates); err != nil {
+			return err
+		}
+	}
+	return wide.Flush()
+}
+
+// WriteCapacities writes the capacity file that goes with WriteWide's. It
+// leaves out the links whose capacity is unknown.
+func WriteCapacities(w io.Writer, series []telemetry.RateSeries) error {
+	text := []byte("link,capacity\n")
+	for _, s := range series {
+		if s.Capacity > 0 {
+			text = append(appendFloat(append(sheet.AppendText(text, columnName(s)), ','), s.Capacity), '\n')
+		}
+	}
+	_, err := w.Write(text)
+	return err
+}
+
+// SampleWriter writes a long CSV file: a row for each sample, with exact counters.
+type SampleWriter struct {
+	out    *bufio.Writer
+	fields telemetry.FieldSet
+	owner  []byte
+}
+
+// NewSampleWriter writes the header, with a column for each of the fields.
+func NewSampleWriter(w io.Writer, fields telemetry.FieldSet) *SampleWriter {
+	header := "time,device,interface,description,index,type,bundle"
+	for field := range fields.All() {
+		header += "," + field.String()
+	}
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.WriteString(header + "\n")
+	return &SampleWriter{out: out, fields: fields}
+}
+
+// Write writes samples of one interface. Rows may come in any order.
+func (w *SampleWriter) Write(iface telemetry.Interface, samples ...telemetry.Sample) error {
+	owner := w.owner[:0]
+	for _, text := range []string{iface.ID.Device, iface.ID.Name, iface.Description} {
+		owner = sheet.AppendText(append(owner, ','), text)
+	}
+	for _, number := range []uint32{iface.Index, iface.Type} {
+		if owner = append(owner, ','); number != 0 {
+			owner = strconv.AppendUint(owner, uint64(number), 10)
+		}
+	}
+	w.owner = sheet.AppendText(append(owner, ','), iface.Bundle)
+
+	for i := range samples {
+		sample := &samples[i]
+		row := append(appendTime(w.out.AvailableBuffer(), sample.Time), w.owner...)
+		for field := range w.fields.All() {
+			row = append(row, ',')
+			if telemetry.Floats.Has(field) {
+				row = appendFloat(row, sample.Float(field))
+			} else if value, present := sample.Get(field); present {
+				row = strconv.AppendUint(row, value, 10)
+			}
+		}
+		if _, err := w.out.Write(append(row, '\n')); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Flush ends the file.
+func (w *SampleWriter) Flush() error { return w.out.Flush() }
+
+func appendTime(row []byte, at telemetry.Millis) []byte {
+	return at.Time().AppendFormat(row, time.RFC3339Nano)
+}
+
+// appendFloat writes the fewest digits that read back as the same value.
+func appendFloat(row []byte, value float64) []byte {
+	switch {
+	case math.IsNaN(value):
+		return row
+	case value == math.Trunc(value) && math.Abs(value) < 1<<53:
+		return strconv.AppendInt(row, int64(value), 10)
+	}
+	return strconv.AppendFloat(row, value, 'f', -1, 64)
+}
