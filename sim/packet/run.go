@@ -168,7 +168,7 @@ func (s *simulation) placeFlows() {
 func (s *simulation) placeTaps(taps []Tap) {
 	s.taps = map[Port][]func(Visit){}
 	for _, tap := range taps {
-		for _, id := range tap.Ports {
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(tap.Ports))) {
 			s.ports[id].tapped = true
 			s.taps[id] = append(s.taps[id], tap.Visit)
 		}
