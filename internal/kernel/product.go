@@ -13,6 +13,18 @@ func Mul(dst, a, b Matrix, bias []float32) {
 	multiply(dst, a, b, false, bias, 0)
 }
 
+// MulRow is Mul for a single row x, with less overhead. Matrix b has len(x)
+// rows of len(dst) values.
+func MulRow(dst, x, b, bias []float32) {
+	n := len(dst)
+	require(len(b) == len(x)*n && len(bias) == n)
+	if useVector && len(b) > 0 {
+		multiplyVector(&dst[0], &x[0], &b[0], &bias[0], 1, n, len(x), 4*n, 0, 4, 0)
+		return
+	}
+	Mul(Matrix{1, n, dst}, Matrix{1, len(x), x}, Matrix{len(x), n, b}, bias)
+}
+
 // MulAdd adds a·b to dst.
 func MulAdd(dst, a, b Matrix) { multiply(dst, a, b, false, dst.Data, dst.Cols) }
 
