@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -94,6 +95,29 @@ func TestLSTMLearnsADelayWithoutAllocating(t *testing.T) {
 	})
 	if meanSquare > 0.005 || allocs != 0 { // a model without memory scores 0.33
 		t.Errorf("mean squared error %v, with %v allocations", meanSquare, allocs)
+	}
+}
+
+func TestLSTMSavesAndLoads(t *testing.T) {
+	want := newLSTM(t, LSTMArchitecture{Inputs: 3, Hidden: 5, Layers: 2, Outputs: 4})
+	var file bytes.Buffer
+	if err := want.Save(&file); err != nil {
+		t.Fatal(err)
+	}
+	got, err := LoadLSTM(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got.Architecture() != want.Architecture() || !slices.Equal(got.params.Values, want.params.Values) {
+		t.Error("the LSTM changed")
+	}
+}
+
+func TestLSTMLimits(t *testing.T) {
+	for _, arch := range []LSTMArchitecture{{1, 1, 0, 1}, {1, 1, 9, 1}, {0, 1, 1, 1}, {1, -1, 1, 1}, {1, 1, 1, 4097}, {1, 4096, 2, 1}} {
+		if _, err := NewLSTM(arch, 1); err == nil {
+			t.Errorf("%+v was accepted", arch)
+		}
 	}
 }
 
