@@ -1,15 +1,11 @@
 package collector
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"linkcast/collector/snmp"
 	"linkcast/telemetry"
 )
 
@@ -20,13 +16,11 @@ const (
 	longestTurn          = 100 * time.Millisecond
 )
 
-// ErrNoCounters is the error of a device that answers, but has no octet counters.
-var ErrNoCounters = errors.New("this device offers no counters")
-
 // poller collects from one device.
 type poller struct {
 	target   target
 	options  Options
+	log      troubleLog
 	stop     context.CancelFunc
 	replaced <-chan struct{} // closed when the device's former poller has ended
 	done     chan struct{}
@@ -37,6 +31,7 @@ type poller struct {
 
 func newPoller(t target, options Options, former *poller) *poller {
 	p := &poller{target: t, options: options, done: make(chan struct{})}
+	p.log = troubleLog{logger: options.Logger.With("device", t.name), subject: "polling"}
 	p.health = Health{Device: t.name, Address: t.primary.address(), Protocol: t.primary.protocol}
 	if former != nil && former.stop != nil {
 		p.health, p.replaced = former.snapshot(), former.done
@@ -56,14 +51,6 @@ func (p *poller) setLabels(labels map[string]string) {
 	p.health.Labels = labels
 }
 
-func (t *target) snmpOptions(e *endpoint, clock telemetry.Clock) snmp.Options {
-	return snmp.Options{
-		Device: t.name, Host: e.host, Port: e.port, Security: e.credentials.snmpSecurity, Clock: clock,
-		Timeout: cmp.Or(t.snmpSettings.Timeout, 3*time.Second), Retries: *cmp.Or(t.snmpSettings.Retries, new(2)),
-		AnySource: t.snmpSettings.AnySource,
-	}
-}
-
 func (p *poller) run(ctx context.Context, firstPolls chan struct{}) {
 	defer close(p.done)
 	if p.replaced != nil {
@@ -77,40 +64,75 @@ func (p *poller) run(ctx context.Context, firstPolls chan struct{}) {
 	endTurn := sync.OnceFunc(func() { <-firstPolls })
 	time.AfterFunc(longestTurn, endTurn)
 
-	options := p.target.snmpOptions(&p.target.primary, p.options.Clock)
-	options.Interval = p.options.Interval
-	client := snmp.NewClient(options)
-	log := troubleLog{logger: p.options.Logger.With("device", p.target.name), subject: "polling"}
-	times := newSchedule(p.target.name, p.options.Interval, 0)
+	source := newSource(&p.target, p.options.Clock, p.options.Interval)
+	var lag time.Duration
+	if source.stream != nil {
+		var streaming sync.WaitGroup
+		defer streaming.Wait()
+		streaming.Go(func() { source.stream.Run(ctx) })
+		lag = source.stream.Lag()
+	}
+	times := newSchedule(p.target.name, p.options.Interval, lag)
 	for {
-		started, realStart := p.options.Clock.Now(), time.Now()
-		rows, notes, err := client.Poll(ctx)
-		took := time.Since(realStart)
-		rows = slices.DeleteFunc(rows, func(r telemetry.Row) bool {
-			return !r.Interface.ID.IsDevice() && (r.Sample.Present&telemetry.Counters == 0 || !p.target.filter.keeps(&r))
-		})
-		if err == nil {
-			if err = p.options.Sink(ctx, telemetry.Poll{Device: p.target.name, Rows: rows}); err != nil {
-				err = fmt.Errorf("cannot store the poll: %w", err)
-			}
-		}
+		started := p.options.Clock.Now()
+		p.poll(ctx, source, started)
 		endTurn()
-		if ctx.Err() != nil {
-			return
-		}
-		log.report(started, err)
-		p.mu.Lock()
-		h := &p.health
-		h.LastAttempt, h.PollSeconds, h.Up, h.Notes, h.LastError = started, took.Seconds(), err == nil, notes, ""
-		if h.Polls++; err != nil {
-			h.LastError = err.Error()
-			h.Failures++
-		} else {
-			h.LastSuccess, h.Interfaces = started, len(rows)
-		}
-		p.mu.Unlock()
-		if client.Wait(ctx, times.after(started)) != nil {
+		if source.wait(ctx, times.after(started)) != nil {
 			return
 		}
 	}
+}
+
+func (p *poller) poll(ctx context.Context, source *source, started time.Time) {
+	realStart := time.Now()
+	a := source.poll(ctx)
+	took := time.Since(realStart)
+	hasNews, interfaces := a.err == nil && len(a.rows) > 0, 0
+	if hasNews {
+		if a.rows, interfaces = p.choose(a.rows); interfaces == 0 {
+			a.notes = append(a.notes, "the filters leave no interface")
+		}
+		if err := p.options.Sink(ctx, telemetry.Poll{Device: p.target.name, Rows: a.rows}); err != nil {
+			a.err = fmt.Errorf("cannot store the poll: %w", err)
+		}
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	p.log.report(started, a.err)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	h := &p.health
+	h.Address, h.Protocol, h.Notes = a.from.address(), a.from.protocol, a.notes
+	h.LastAttempt, h.PollSeconds, h.Up = started, took.Seconds(), a.err == nil
+	h.Polls++
+	if a.err != nil {
+		h.LastError = a.err.Error()
+		h.Failures++
+		return
+	}
+	h.LastSuccess, h.LastError = started, ""
+	if hasNews {
+		h.Interfaces = interfaces
+	}
+}
+
+// choose keeps the device's own row, and the wanted interfaces that have traffic counters.
+func (p *poller) choose(rows []telemetry.Row) (chosen []telemetry.Row, interfaces int) {
+	chosen = rows[:0]
+	for i := range rows {
+		row := &rows[i]
+		if !row.Interface.ID.IsDevice() {
+			if !hasOctets(*row) || !p.target.filter.keeps(row) {
+				continue
+			}
+			// Each protocol may count from its own base, so every sample needs
+			// a mark for a change of protocol to show.
+			row.Sample.Set(telemetry.Discontinuity, row.Sample.Values[telemetry.Discontinuity])
+			interfaces++
+		}
+		chosen = append(chosen, *row)
+	}
+	return chosen, interfaces
 }

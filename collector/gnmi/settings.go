@@ -19,12 +19,16 @@ type Settings struct {
 	Origin         string        `yaml:"origin"`
 	Target         string        `yaml:"target"` // the device's name at a gateway
 	SampleInterval time.Duration `yaml:"sample_interval"`
+	Timeout        time.Duration `yaml:"timeout"` // the shortest silence that ends a stream; default 10s
 }
 
 // Validate checks the ranges.
 func (s Settings) Validate() error {
 	if s.SampleInterval != 0 && s.SampleInterval < 100*time.Millisecond {
 		return errors.New("sample_interval must be 100ms or more")
+	}
+	if s.Timeout != 0 && s.Timeout < 10*time.Millisecond {
+		return errors.New("timeout must be 10ms or more")
 	}
 	return nil
 }

@@ -19,8 +19,12 @@ type Options struct {
 	Retries   int
 	AnySource bool // accept answers from another address than Host
 	Clock     telemetry.Clock
-	Keep      func(*telemetry.Row) bool // which interfaces are wanted; nil for all
-	Interval  time.Duration             // between polls; 0 gives the counters just as the device has them
+	Interval  time.Duration // between polls; 0 gives the counters just as the device has them
+	// Keep says which interfaces are worth reading between polls; nil for all.
+	Keep func(*telemetry.Row) bool
+	// Known, if set, tells the names that another protocol gives the interfaces.
+	// ifDescr is then preferred to ifName where it is such a name.
+	Known func(name string) bool
 }
 
 // Client polls one agent, and remembers what that needs. It is not safe for concurrent use.
@@ -30,6 +34,8 @@ type Client struct {
 	boot    bootTracker
 	survey  *survey
 	sensors columnSet
+	widener widener
+	cache   cacheWatch
 }
 
 // NewClient returns a client that has not yet sent anything.
@@ -43,8 +49,22 @@ const shortestPollLimit = 5 * time.Minute
 var errTooSlow = errors.New("the device takes too long to list its interfaces")
 
 // Poll returns a row for each interface and one for the device's sensors, and
-// notes on what is amiss with them. It never returns part of a table.
+// notes on what is amiss with them. It never returns part of a table. It
+// returns no rows where the device only repeats what it has cached.
 func (c *Client) Poll(ctx context.Context) (rows []telemetry.Row, notes []string, err error) {
+	rows, notes, err = c.poll(ctx)
+	if err != nil {
+		c.widener.period = 0 // leave a failing device alone until its next poll
+		return nil, nil, err
+	}
+	now := c.options.Clock.Now()
+	if c.options.Interval > 0 && c.options.Interval < longestCache && c.cache.repeats(rows, now) {
+		rows = nil
+	}
+	return rows, append(notes, c.cache.notes(now)...), nil
+}
+
+func (c *Client) poll(ctx context.Context) (rows []telemetry.Row, notes []string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, max(c.options.Interval, shortestPollLimit), errTooSlow)
 	defer cancel()
 	s, err := c.dial(ctx)
@@ -77,11 +97,17 @@ func (c *Client) Poll(ctx context.Context) (rows []telemetry.Row, notes []string
 		}
 	}
 	rows = c.rows(ports)
+	if c.options.Interval > 0 {
+		notes = append(notes, c.widener.widen(ports, rows, &c.options)...)
+	}
 	sensors, offered, err := s.readSensors(c.sensors)
 	if err != nil {
 		return rows, append(notes, "cannot read CPU and memory: "+err.Error()), nil
 	}
-	if c.sensors = offered; sensors.Present != 0 {
+	if isNewSurvey {
+		c.sensors = offered
+	}
+	if sensors.Present != 0 {
 		rows = append(rows, telemetry.Row{Interface: telemetry.Interface{ID: telemetry.InterfaceID{Device: c.options.Device}}, Sample: sensors})
 	}
 	return rows, notes, nil
@@ -90,7 +116,7 @@ func (c *Client) Poll(ctx context.Context) (rows []telemetry.Row, notes []string
 func (c *Client) checkUptime(s *session) (restarted bool, err error) {
 	ticks, offered, err := s.uptime()
 	if offered && c.boot.observe(ticks, c.options.Clock.Now()) {
-		c.survey = nil
+		c.survey, c.widener.tracks = nil, nil
 		return true, nil
 	}
 	return false, err
@@ -108,7 +134,7 @@ func (c *Client) readInterfaces(s *session) (ports []port, isNewSurvey bool, err
 		return nil, false, err
 	}
 	old := c.survey
-	c.survey = newSurvey(c.options.Device, ports, now)
+	c.survey = newSurvey(ports, &c.options, now)
 	if len(ports) == 0 || old != nil && len(old.keys) != len(ports) {
 		// Where interfaces come and go, the short walk would only be wasted.
 		c.survey.expires = now
@@ -117,22 +143,12 @@ func (c *Client) readInterfaces(s *session) (ports []port, isNewSurvey bool, err
 }
 
 func (c *Client) rows(ports []port) []telemetry.Row {
-	rows := make([]telemetry.Row, 0, len(ports)+1)
+	rows := make([]telemetry.Row, len(ports), len(ports)+1)
 	for i := range ports {
-		rows = append(rows, telemetry.Row{Interface: c.survey.interfaces[i], Sample: ports[i].sample()})
-		row := &rows[len(rows)-1]
-		if c.options.Keep != nil && !c.options.Keep(row) {
-			rows = rows[:len(rows)-1]
-			continue
-		}
+		rows[i] = telemetry.Row{Interface: c.survey.interfaces[i], Sample: ports[i].sample()}
 		if boot := c.boot.boot.Unix(); boot > 0 {
-			row.Sample.Set(telemetry.Boot, uint64(boot))
+			rows[i].Sample.Set(telemetry.Boot, uint64(boot))
 		}
 	}
 	return rows
-}
-
-// Wait returns when the clock reads the time of the next poll.
-func (c *Client) Wait(ctx context.Context, next time.Time) error {
-	return c.options.Clock.SleepUntil(ctx, next)
 }

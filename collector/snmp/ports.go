@@ -141,11 +141,13 @@ func (p *port) speed() uint64 {
 
 // uniqueNames names each port by ifName, else ifDescr, else index. All that
 // share a name get their index added, so that none depends on the order.
-func uniqueNames(ports []port) []string {
+func uniqueNames(ports []port, known func(string) bool) []string {
 	names := make([]string, len(ports))
 	for i := range ports {
 		if names[i] = cmp.Or(ports[i].name, ports[i].descr); names[i] == "" {
 			names[i] = strconv.FormatUint(uint64(ports[i].index), 10)
+		} else if known != nil && !known(names[i]) && known(ports[i].descr) {
+			names[i] = ports[i].descr
 		}
 	}
 	for collided := true; collided; {

@@ -12,17 +12,18 @@ const hrStorageRAM = ".1.3.6.1.2.1.25.2.1.2"
 func (s *session) readSensors(columns columnSet) (sample telemetry.Sample, offered columnSet, err error) {
 	var sum, count [numColumns]float64
 	var ram rowKey
+	var hasRAM bool
 	err = s.walk(columns, func(c column, cell cell) {
 		offered |= 1 << c
 		n, ok := number(cell.value)
 		switch c {
 		case hrStorageType:
-			if kind, _ := cell.value.Value.(string); kind == hrStorageRAM {
-				ram = cell.key
+			if kind, _ := cell.value.Value.(string); kind == hrStorageRAM && !hasRAM {
+				ram, hasRAM = cell.key, true // later ones are parts of it, such as the cache
 			}
 			return
 		case hrStorageSize, hrStorageUsed:
-			ok = ok && cell.key == ram
+			ok = ok && hasRAM && cell.key == ram
 		case ciscoMemoryPoolUsed, ciscoMemoryPoolFree:
 			ok = ok && count[c] == 0 // the first pool is the processor's
 		default:

@@ -32,14 +32,14 @@ func (p *port) key() portKey {
 	return portKey{index: p.index, descr: p.descr}
 }
 
-func newSurvey(device string, ports []port, now time.Time) *survey {
+func newSurvey(ports []port, options *Options, now time.Time) *survey {
 	v := &survey{expires: now.Add(surveyLife), keys: make([]portKey, len(ports)), interfaces: make([]telemetry.Interface, len(ports))}
-	for i, name := range uniqueNames(ports) {
+	for i, name := range uniqueNames(ports, options.Known) {
 		p := &ports[i]
 		v.offered |= p.present
 		v.keys[i] = p.key()
 		v.interfaces[i] = telemetry.Interface{
-			ID:    telemetry.InterfaceID{Device: device, Name: name},
+			ID:    telemetry.InterfaceID{Device: options.Device, Name: name},
 			Index: p.index, Type: uint32(p.numbers[ifType]), Description: p.alias,
 		}
 	}
