@@ -1,0 +1,61 @@
+package codec
+
+import (
+	"encoding/binary"
+
+	"linkcast/telemetry"
+)
+
+// A row holds single samples of several interfaces, quick to write and to pick
+// from. Each cell is a byte that says whose it is, the size of the rest, then
+// the sample's time, set of fields and values.
+
+// AppendCell adds a sample to a row.
+func AppendCell(row []byte, owner byte, sample *telemetry.Sample) []byte {
+	var buffer [(telemetry.NumFields + 2) * binary.MaxVarintLen64]byte
+	present := sample.Present & telemetry.AllFields
+	n := binary.PutUvarint(buffer[:], zigzag(uint64(sample.Time)))
+	n += binary.PutUvarint(buffer[n:], uint64(present))
+	for f := range present.All() {
+		n += binary.PutUvarint(buffer[n:], sample.Values[f])
+	}
+	return appendSized(append(row, owner), buffer[:n])
+}
+
+// Cell is one encoded sample.
+type Cell []byte
+
+// NextCell takes the first cell off a row that is not empty.
+func NextCell(row []byte) (owner byte, cell Cell, rest []byte, err error) {
+	c := cursor{rest: row[1:]}
+	cell = c.sized()
+	return row[0], cell, c.rest, c.err()
+}
+
+// Time returns the time of the cell's sample.
+func (cell Cell) Time() (telemetry.Millis, error) {
+	c := cursor{rest: cell}
+	t := telemetry.Millis(unzigzag(c.uvarint()))
+	return t, c.err()
+}
+
+// Decode appends the cell's sample to dst if the query selects it.
+func (cell Cell) Decode(dst []telemetry.Sample, q Query) ([]telemetry.Sample, error) {
+	c := cursor{rest: cell}
+	t := telemetry.Millis(unzigzag(c.uvarint()))
+	present := c.fields()
+	if c.failed || t <= q.From || t > q.To {
+		return dst, c.err()
+	}
+	dst = append(dst, telemetry.Sample{Time: t, Present: present & q.Fields})
+	sample := &dst[len(dst)-1]
+	for f := range present.All() {
+		if value := c.uvarint(); q.Fields.Has(f) {
+			sample.Values[f] = value
+		}
+	}
+	if c.failed {
+		dst = dst[:len(dst)-1]
+	}
+	return dst, c.err()
+}
