@@ -4,6 +4,8 @@ import (
 	"math"
 	"time"
 
+	"linkcast/features"
+	"linkcast/forecast"
 	"linkcast/telemetry"
 )
 
@@ -16,6 +18,11 @@ type Rule struct {
 
 // DefaultRule applies where the operator sets no other.
 var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.3}
+
+// Link describes a link under this rule to the forecaster.
+func (r Rule) Link(id telemetry.LinkID, chosen bool) forecast.Link {
+	return forecast.Link{ID: id, Threshold: r.Threshold, Hold: r.Hold, Chosen: chosen}
+}
 
 // resolveAfter is how long the chance must stay low before a warning closes.
 const resolveAfter = 30 * time.Minute
@@ -32,12 +39,13 @@ func (w *Watch) Warning() bool {
 	return len(w.Warnings) > 0 && w.Warnings[len(w.Warnings)-1].End == Forever
 }
 
-// Observe takes in the step that ends at t: whether the link was at or over the
-// threshold, and the chance forecast then. A chance of NaN is missing data,
+// Observe takes in the step that ends at t: the link's reading, and the
+// forecast made from it. A forecast without a chance is missing data,
 // which neither opens nor closes a warning. It reports whether an episode is
 // under way.
-func (w *Watch) Observe(rule Rule, t telemetry.Millis, step time.Duration, over bool, chance float64) (congested bool) {
-	congested = w.Episodes.Observe(t, step, rule.Hold, over)
+func (w *Watch) Observe(rule Rule, t telemetry.Millis, step time.Duration, reading *features.Reading, f *forecast.Forecast) (congested bool) {
+	congested = w.Episodes.Observe(t, step, rule.Hold, reading.Reaches(rule.Threshold))
+	chance := f.Chance
 	switch {
 	case math.IsNaN(chance):
 	case chance >= rule.Chance:

@@ -1,0 +1,196 @@
+// Package backtest replays history through the daemon's own forecasts and
+// warnings, and scores them beside what operators use today.
+package backtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"linkcast/alerting"
+	"linkcast/features"
+	"linkcast/forecast"
+	"linkcast/telemetry"
+)
+
+// Link is a link to replay.
+type Link struct {
+	ID     telemetry.LinkID
+	Label  string // its name in the report and the files
+	Rule   alerting.Rule
+	Chosen bool // see forecast.Link
+}
+
+// Plan is what to replay.
+type Plan struct {
+	Config forecast.Config
+	Source features.Source
+	Links  []Link
+
+	// The history runs from First to Last. The model is fitted on the slots
+	// before TestFrom, and forecasts are made from that one on.
+	First, TestFrom, Last features.Slot
+	// Retrain is how often to train again on the way, as the daemon does; 0 is never.
+	Retrain time.Duration
+
+	Predictions, Warnings io.Writer // CSV; nil if not wanted
+	// Progress, if not nil, is told now and then how many slots have been replayed.
+	Progress func(done int)
+}
+
+// DefaultTestFrom leaves the last quarter of a history for the test.
+func DefaultTestFrom(first, last features.Slot) features.Slot {
+	return last + 1 - max((last-first+1)/4, 1)
+}
+
+// replay is a backtest under way.
+type replay struct {
+	Plan
+	engine      *forecast.Engine
+	fleet       []forecast.Link
+	ids         []telemetry.LinkID
+	steps       []int // of each horizon
+	ahead, back features.Slot
+
+	model *forecast.Model
+	tried telemetry.Millis
+
+	links       []linkScore
+	chances     reliability
+	discards    reliability
+	predictions *predictionWriter
+	traceFrom   features.Slot
+	report      Report
+}
+
+// Run replays the plan.
+func Run(ctx context.Context, plan Plan) (*Report, error) {
+	r, err := newReplay(plan)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.train(ctx, r.TestFrom-1); err != nil {
+		return nil, err
+	}
+	if err := r.engine.SetLinks(ctx, r.Source, r.fleet, r.TestFrom-1); err != nil {
+		return nil, err
+	}
+	if err := r.chooseTraces(ctx); err != nil {
+		return nil, err
+	}
+	pageSlots := features.PageSlots(len(r.Links), int(r.ahead+r.back))
+	for first := r.TestFrom; first <= r.Last; first += pageSlots {
+		if err := r.replayPage(ctx, first, min(first+pageSlots-1, r.Last)); err != nil {
+			return nil, err
+		}
+	}
+	for i := range r.links {
+		r.links[i].watch.Close(r.Config.Grid.End(r.Last))
+	}
+	if err := errors.Join(r.predictions.flush(), r.writeWarnings()); err != nil {
+		return nil, err
+	}
+	return r.summarise(), nil
+}
+
+func newReplay(plan Plan) (*replay, error) {
+	engine, err := forecast.NewEngine(plan.Config)
+	if err != nil {
+		return nil, err
+	}
+	plan.Config = plan.Config.Normal()
+	grid := plan.Config.Grid
+	if len(plan.Links) == 0 {
+		return nil, errors.New("there are no links to replay")
+	}
+	if plan.TestFrom < plan.First || plan.TestFrom > plan.Last {
+		return nil, fmt.Errorf("the test must start within the history, which runs from %s to %s",
+			formatTime(grid.End(plan.First)), formatTime(grid.End(plan.Last)))
+	}
+	r := &replay{Plan: plan, engine: engine, links: make([]linkScore, len(plan.Links))}
+	for _, horizon := range plan.Config.Horizons {
+		r.steps = append(r.steps, grid.Steps(horizon))
+	}
+	var hold time.Duration
+	for i, link := range plan.Links {
+		r.fleet = append(r.fleet, link.Rule.Link(link.ID, link.Chosen))
+		r.ids = append(r.ids, link.ID)
+		r.links[i].errors = make([]errorSums, len(r.steps))
+		hold = max(hold, link.Rule.Hold)
+	}
+	// Scoring looks ahead to what happened, and back for predict_linear and for
+	// episodes just past. The engine sees neither.
+	r.back = features.Slot(max(grid.Steps(alerting.Calm+hold), 2))
+	r.ahead = max(features.Slot(slices.Max(r.steps)), r.back)
+	r.predictions = newPredictionWriter(plan.Predictions, plan.Links, plan.Config.Horizons)
+	return r, nil
+}
+
+// train fits a model to the past up to last, and puts it in use if it is no worse.
+func (r *replay) train(ctx context.Context, last features.Slot) error {
+	r.tried = r.Config.Grid.End(last)
+	outcome, err := forecast.Train(ctx, r.Config, r.Source, r.fleet, last, r.model)
+	if errors.Is(err, forecast.ErrTooLittleHistory) {
+		if last < r.TestFrom {
+			r.report.Notes = append(r.report.Notes, fmt.Sprintf("Baselines speak at the start of the test (%v).", err))
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	r.report.Trainings++
+	if outcome.Promoted {
+		r.report.Promotions++
+	}
+	r.model = outcome.Model
+	return r.engine.SetModel(r.model)
+}
+
+func (r *replay) replayPage(ctx context.Context, first, last features.Slot) error {
+	grid := r.Config.Grid
+	page, err := features.ReadPage(ctx, r.Source, r.ids, first-r.back, min(last+r.ahead, r.Last))
+	if err != nil {
+		return err
+	}
+	weekAgo, err := features.ReadPage(ctx, r.Source, r.ids, first-r.week(), last+r.ahead-r.week())
+	if err != nil {
+		return err
+	}
+	for i := range r.links {
+		r.turnPage(i, &page[i], &weekAgo[i], first, last)
+	}
+	readings := make([]features.Reading, len(page))
+	for slot := first; slot <= last; slot++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for i := range readings {
+			readings[i] = page[i].At(slot)
+		}
+		forecasts, now := r.engine.Step(slot, readings), grid.End(slot)
+		for i := range forecasts {
+			r.links[i].watch.Observe(r.Links[i].Rule, now, grid.Step, &readings[i], &forecasts[i])
+		}
+		r.score(slot, readings, forecasts)
+		if err := r.predictions.write(now, r.Config.Target, readings, forecasts); err != nil {
+			return err
+		}
+		if r.Retrain > 0 && slot < r.Last && forecast.RetrainDue(r.model, r.tried, now, r.Retrain) {
+			if err := r.train(ctx, slot); err != nil {
+				return err
+			}
+		}
+		if r.Progress != nil {
+			r.Progress(int(slot - r.TestFrom + 1))
+		}
+	}
+	return nil
+}
+
+func (r *replay) week() features.Slot {
+	return features.Slot(r.Config.Grid.Steps(7 * 24 * time.Hour))
+}

@@ -1,0 +1,129 @@
+package backtest
+
+import (
+	"math"
+	"time"
+
+	"linkcast/alerting"
+	"linkcast/features"
+	"linkcast/forecast"
+	"linkcast/telemetry"
+)
+
+// linkScore is what is gathered about one link.
+type linkScore struct {
+	watch alerting.Watch // as the daemon would have it
+
+	// truth runs ahead of the replay, up to the slot known.
+	truth alerting.Episodes
+	known features.Slot
+
+	page            *features.Series
+	actual, weekAgo column
+	target, rate    line
+
+	errors    []errorSums // by horizon
+	spoke     [forecast.NumSpeakers]int
+	timeOfDay timeOfDay
+	trace     *Trace
+
+	hasCapacity bool
+	linear      alarm
+	lower       [lowerThresholds]alarm
+}
+
+func (r *replay) turnPage(i int, page, weekAgo *features.Series, first, last features.Slot) {
+	l, grid, rule := &r.links[i], r.Config.Grid, r.Links[i].Rule
+	l.page, l.actual, l.weekAgo = page, columnOf(page, r.Config.Target), columnOf(weekAgo, r.Config.Target)
+	l.target = newLine(l.actual, grid.Steps(time.Hour), first)
+	l.rate = newLine(columnOf(page, features.Rate), grid.Steps(time.Hour), first)
+	if first == r.TestFrom {
+		l.known = first - r.back - 1
+	}
+	for l.known < min(last+r.ahead, r.Last) {
+		l.known++
+		reading := page.At(l.known)
+		l.truth.Observe(grid.End(l.known), grid.Step, rule.Hold, reading.Reaches(rule.Threshold))
+	}
+}
+
+func (r *replay) score(slot features.Slot, readings []features.Reading, forecasts []forecast.Forecast) {
+	hour, minute, _ := r.Config.Grid.End(slot).Time().In(r.Config.Zone).Clock()
+	for i := range r.links {
+		l, reading, f := &r.links[i], &readings[i], &forecasts[i]
+		l.target.moveTo(slot)
+		l.rate.moveTo(slot)
+		if value := reading[r.Config.Target]; !math.IsNaN(value) {
+			l.spoke[f.Speaker]++
+			l.timeOfDay.add(2*hour+minute/30, value)
+			r.scoreBands(l, slot, reading, f)
+		}
+		if !math.IsNaN(reading.Utilisation()) {
+			r.scoreRisk(l, r.Links[i].Rule, slot, reading, f)
+		}
+		if !math.IsNaN(f.DiscardChance) {
+			r.scoreDiscards(l, slot, f.DiscardChance)
+		}
+	}
+}
+
+func (r *replay) scoreBands(l *linkScore, slot features.Slot, reading *features.Reading, f *forecast.Forecast) {
+	last, capacity := reading[r.Config.Target], math.NaN()
+	if r.Config.Target == features.Rate {
+		capacity = reading[features.Capacity]
+	}
+	for j, steps := range r.steps {
+		due, band := slot+features.Slot(steps), f.Bands[j]
+		actual := l.actual.at(due)
+		if math.IsNaN(actual) {
+			continue
+		}
+		answers := [numMethods]float64{band.Median, last, l.weekAgo.at(due - r.week()), l.target.predict(due)}
+		l.errors[j].add(answers, actual, capacity, band.Low <= actual && actual <= band.High)
+		if l.trace != nil && due >= r.traceFrom && j == r.tracedHorizon() && !math.IsNaN(band.Median) {
+			l.trace.Points = append(l.trace.Points, Point{r.Config.Grid.End(due).Time(), actual, band})
+		}
+	}
+}
+
+func (r *replay) scoreRisk(l *linkScore, rule alerting.Rule, slot features.Slot, reading *features.Reading, f *forecast.Forecast) {
+	grid := r.Config.Grid
+	now, limit := grid.End(slot), rule.Threshold*reading[features.Capacity]
+	l.hasCapacity = true
+	hourAhead := slot + features.Slot(grid.Steps(time.Hour))
+	if l.rate.predict(hourAhead) >= limit {
+		l.linear.fire(now, grid.Step)
+	}
+	for i := 0; i < lowerThresholds && reading[features.Rate] >= lowerShare(i)*limit; i++ {
+		l.lower[i].fire(now, grid.Step)
+	}
+	if l.watch.Episodes.Quiet(now) && slot+r.back <= r.Last && !math.IsNaN(f.Chance) {
+		r.chances.add(f.Chance, l.beginsBetween(now, grid.End(hourAhead)))
+	}
+}
+
+// beginsBetween reports whether an episode that is not over at now begins by until.
+func (l *linkScore) beginsBetween(now, until telemetry.Millis) bool {
+	found := l.truth.Found
+	for i := len(found) - 1; i >= 0 && found[i].End > now; i-- {
+		if found[i].Start <= until {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *replay) scoreDiscards(l *linkScore, slot features.Slot, chance float64) {
+	discards, until := columnOf(l.page, features.Discards), slot+features.Slot(r.Config.Grid.Steps(time.Hour))
+	if math.IsNaN(discards.at(until)) {
+		return
+	}
+	happened := false
+	for next := slot + 1; next <= until && !happened; next++ {
+		if discards.at(next) > 0 {
+			reading := l.page.At(next)
+			happened = reading.DiscardShare() > 0
+		}
+	}
+	r.discards.add(chance, happened)
+}

@@ -1,0 +1,174 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"linkcast/alerting"
+	"linkcast/features"
+	"linkcast/forecast"
+)
+
+func (r *replay) summarise() *Report {
+	report, grid := &r.report, r.Config.Grid
+	report.Target, report.StepSeconds = r.Config.Target, grid.Step.Seconds()
+	report.From, report.TestFrom, report.To = grid.End(r.First).Time(), grid.End(r.TestFrom).Time(), grid.End(r.Last).Time()
+	if r.model != nil {
+		report.Model = &r.model.Summary
+	}
+	report.Reliability, report.DiscardReliability = r.chances.bins(), r.discards.bins()
+	report.Speakers = map[forecast.Speaker]float64{}
+
+	overall := make([]errorSums, len(r.steps))
+	var forecasts float64
+	for i := range r.links {
+		l := &r.links[i]
+		link := LinkReport{Label: r.Links[i].Label, ID: r.Links[i].ID, Horizons: r.horizons(l.errors)}
+		if report.To.Sub(report.TestFrom) >= 47*time.Hour { // any one day is explained by its own times
+			link.TimeOfDay = l.timeOfDay.share()
+		}
+		link.Speaker = forecast.Speaker(slices.Index(l.spoke[:], slices.Max(l.spoke[:])))
+		for speaker, n := range l.spoke {
+			report.Speakers[forecast.Speaker(speaker)] += float64(n)
+			forecasts += float64(n)
+		}
+		for j := range overall {
+			overall[j].merge(&l.errors[j])
+		}
+		report.Links = append(report.Links, link)
+	}
+	for speaker := range report.Speakers {
+		report.Speakers[speaker] /= max(forecasts, 1)
+	}
+	report.Horizons = r.horizons(overall)
+	r.summariseWarnings()
+	r.finishTraces()
+	return report
+}
+
+func (r *replay) horizons(sums []errorSums) []Horizon {
+	horizons := make([]Horizon, len(sums))
+	for i := range sums {
+		horizons[i] = sums[i].horizon(r.Config.Horizons[i].Seconds())
+	}
+	return horizons
+}
+
+func (r *replay) summariseWarnings() {
+	var ours, linear alerting.Score
+	var lower [lowerThresholds]alerting.Score
+	scored := false
+	for i := range r.links {
+		l := &r.links[i]
+		if !l.hasCapacity {
+			continue
+		}
+		judge := func(warnings []alerting.Span) alerting.Score {
+			return alerting.Judge(l.truth.Found, warnings, r.Config.Grid.End(r.TestFrom), alerting.Forever)
+		}
+		own := judge(l.watch.Warnings)
+		r.report.Links[i].Warnings, scored = new(r.warningScore(Linkcast, own)), true
+		ours.Add(own)
+		linear.Add(judge(l.linear))
+		for j := range lower {
+			lower[j].Add(judge(l.lower[j]))
+		}
+	}
+	if !scored {
+		return
+	}
+	best := 0
+	for j := range lower {
+		if lower[j].F1() >= lower[best].F1() {
+			best = j
+		}
+	}
+	static := r.warningScore(LowerThreshold, lower[best])
+	static.ThresholdShare = lowerShare(best)
+	r.report.Warnings = []WarningScore{r.warningScore(Linkcast, ours), r.warningScore(PredictLinear, linear), static}
+}
+
+func (r *replay) warningScore(method string, s alerting.Score) WarningScore {
+	days := float64(r.Last-r.TestFrom+1) * r.Config.Grid.Step.Hours() / 24
+	return WarningScore{
+		Method: method, Episodes: s.Caught + s.Missed, Caught: s.Caught, Missed: s.Missed, False: s.False, F1: s.F1(),
+		MedianLeadSeconds: s.MedianLead().Seconds(), Warnings: s.Warnings, PerDay: float64(s.Warnings) / days,
+	}
+}
+
+const (
+	maxTraces  = 6
+	traceSlots = 3 * 288
+)
+
+// tracedHorizon is the longest of an hour or less, or else the shortest.
+func (r *replay) tracedHorizon() int {
+	within, _ := slices.BinarySearch(r.Config.Horizons, time.Hour+1)
+	return max(within-1, 0)
+}
+
+// chooseTraces picks the links that come closest to their threshold in the last
+// days, and of those that reach it, the busiest.
+func (r *replay) chooseTraces(ctx context.Context) error {
+	type candidate struct {
+		link                    int
+		closeness, total, limit float64
+	}
+	r.traceFrom = max(r.Last-traceSlots+1, r.TestFrom)
+	var candidates []candidate
+	for i, link := range r.Links {
+		series, err := r.Source.Series(ctx, link.ID, r.traceFrom, r.Last)
+		if err != nil {
+			return err
+		}
+		c := candidate{link: i, limit: math.NaN()}
+		for j, value := range series.Columns[r.Config.Target] {
+			if !(value > 0) {
+				continue
+			}
+			c.total += value
+			reading := series.At(series.First + features.Slot(j))
+			if closeness := reading.Congestion() / link.Rule.Threshold; closeness > c.closeness {
+				c.closeness = min(closeness, 1)
+			}
+			if r.Config.Target == features.Rate {
+				c.limit = link.Rule.Threshold * reading[features.Capacity]
+			}
+		}
+		if c.total > 0 {
+			candidates = append(candidates, c)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.closeness, a.closeness), cmp.Compare(b.total, a.total))
+	})
+	for _, c := range candidates[:min(len(candidates), maxTraces)] {
+		r.report.Traces = append(r.report.Traces, Trace{
+			Label: r.Links[c.link].Label, HorizonSeconds: r.Config.Horizons[r.tracedHorizon()].Seconds(), Limit: known(c.limit), Points: []Point{},
+		})
+	}
+	for i := range r.report.Traces {
+		r.links[candidates[i].link].trace = &r.report.Traces[i]
+	}
+	return nil
+}
+
+func (r *replay) finishTraces() {
+	from := r.Config.Grid.End(r.traceFrom)
+	periods := func(spans []alerting.Span) (periods []Period) {
+		for _, span := range spans {
+			if span.End >= from {
+				periods = append(periods, Period{max(span.Start, from).Time(), span.End.Time()})
+			}
+		}
+		return periods
+	}
+	for i := range r.links {
+		if l := &r.links[i]; l.trace != nil {
+			l.trace.Episodes, l.trace.Warnings = periods(l.truth.Found), periods(l.watch.Warnings)
+		}
+	}
+}

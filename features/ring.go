@@ -1,0 +1,157 @@
+package features
+
+import "math"
+
+var gap32 = float32(math.NaN())
+
+func isGap(v float32) bool { return v != v }
+
+// or returns v, or otherwise if v is a gap.
+func or(v, otherwise float32) float32 {
+	if isGap(v) {
+		return otherwise
+	}
+	return v
+}
+
+func abs(v float32) float32 { return math.Float32frombits(math.Float32bits(v) &^ (1 << 31)) }
+
+// log is the natural logarithm of a positive number, to six figures, at a third
+// of math.Log's cost. A gap stays a gap.
+func log(v float32) float32 {
+	const halfRoot2 = 0x3f3504f3
+	exponent := int32(math.Float32bits(v)-halfRoot2) >> 23
+	mantissa := math.Float32frombits(math.Float32bits(v) - uint32(exponent<<23))
+	s := (mantissa - 1) / (mantissa + 1)
+	return float32(exponent)*math.Ln2 + s*(2+s*s*(2.0/3+s*s*0.41)) + (v - v)
+}
+
+// packed is a value from 0 to 2^48 in two bytes, to one part in two thousand.
+// Order is kept, and the zero value is a gap.
+type packed uint16
+
+const (
+	packedZero  packed = 1
+	packedShift        = 13               // the mantissa bits that are dropped
+	packedBias         = (127 - 16) << 10 // values under 2^-16 are zero
+)
+
+func pack(v float32) packed {
+	if !(v >= 0) {
+		return 0
+	}
+	code := int32((math.Float32bits(abs(v))+1<<(packedShift-1))>>packedShift) - packedBias
+	return packed(min(max(code, int32(packedZero)), math.MaxUint16))
+}
+
+func (p packed) value() float32 {
+	switch p {
+	case 0:
+		return gap32
+	case packedZero:
+		return 0
+	}
+	return math.Float32frombits((uint32(p) + packedBias) << packedShift)
+}
+
+// ring keeps the latest values of a numbered sequence. Others read as gaps.
+type ring struct {
+	cells  []packed
+	newest int64
+	head   int // where newest lies in cells
+}
+
+func newRing(size int) ring { return ring{cells: make([]packed, size), newest: math.MinInt64 / 2} }
+
+func (r *ring) cell(number int64) *packed {
+	age := r.newest - number
+	if uint64(age) >= uint64(len(r.cells)) {
+		return nil
+	}
+	i := r.head - int(age)
+	if i < 0 {
+		i += len(r.cells)
+	}
+	return &r.cells[i]
+}
+
+func (r *ring) at(number int64) packed {
+	if cell := r.cell(number); cell != nil {
+		return *cell
+	}
+	return 0
+}
+
+func (r *ring) put(number int64, value packed) {
+	for range min(number-r.newest, int64(len(r.cells))) {
+		if r.head++; r.head == len(r.cells) {
+			r.head = 0
+		}
+		r.cells[r.head] = 0
+	}
+	r.newest = max(r.newest, number)
+	if cell := r.cell(number); cell != nil {
+		*cell = value
+	}
+}
+
+// highest returns the greatest value numbered from first to last.
+func (r *ring) highest(first, last int64) (high packed) {
+	for number := first; number <= last; number++ {
+		high = max(high, r.at(number))
+	}
+	return high
+}
+
+// sample is a few values in rising order.
+type sample struct {
+	values [12]packed
+	n      int
+}
+
+// add puts a value in its place, unless it is a gap. It has no branch on the
+// values, whose order a processor cannot guess.
+func (s *sample) add(value packed) {
+	if value == 0 {
+		return
+	}
+	carried := uint32(value)
+	for i, held := range s.values[:s.n] {
+		s.values[i], carried = packed(min(uint32(held), carried)), max(uint32(held), carried)
+	}
+	s.values[s.n] = packed(carried)
+	s.n++
+}
+
+// take samples up to 12 values, stride apart, from number newest backwards.
+func (s *sample) take(r *ring, newest int64, count int, stride int64) {
+	s.n = 0
+	for i := range int64(min(count, len(s.values))) {
+		s.add(r.at(newest - i*stride))
+	}
+}
+
+// quantile interpolates; share runs from 0 to 1.
+func (s *sample) quantile(share float32) float32 {
+	if s.n == 0 {
+		return gap32
+	}
+	place := share * float32(s.n-1)
+	i := int(place)
+	below, above := s.values[i].value(), s.values[min(i+1, s.n-1)].value()
+	return below + (above-below)*(place-float32(i))
+}
+
+// middle is the mean of the middle half: nearly as robust as the median, and
+// finer on whole-number data.
+func (s *sample) middle() float32 {
+	trim := (s.n + 1) / 4
+	var sum float32
+	for _, v := range s.values[trim : s.n-trim] {
+		sum += v.value()
+	}
+	return sum / float32(s.n-2*trim)
+}
+
+// follow moves a running mean towards a value.
+func follow(mean *float32, value, rate float32) { *mean += rate * (value - *mean) }

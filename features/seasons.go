@@ -1,0 +1,201 @@
+package features
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// Blocks are kept this much longer than a week, so that the hours just past
+	// can be compared with the same hours a week ago.
+	weekMargin = 8
+	// shape is kept in this many parts of a level.
+	shapeScale = 4096
+)
+
+// seasons is what a link did on earlier days and weeks.
+type seasons struct {
+	week    ring     // a trimmed mean of each block
+	earlier []packed // by block of the week: a running mean of the weeks before that
+	shape   []int16  // by bin of the day: the usual move into it, which catches timed jobs
+
+	block         int64 // the one being filled
+	sum, n        float32
+	lowest, upper float32
+
+	closed int32
+	swing  float32 // mean size of the move from block to block
+	fits   [2]fit  // of the daily and the weekly profile
+}
+
+// fit is how well a profile has matched the link lately.
+type fit struct {
+	offset     float32 // the last block's level over the profile's
+	hours, day float32 // running means of offset
+	miss       float32 // mean size of the change in offset
+}
+
+// profile is one view of the past.
+type profile uint8
+
+const (
+	daily  profile = iota // the middle of the last seven days
+	weekly                // the same weekday in earlier weeks
+	yesterday
+	alike // days that are, like this one, working days or not
+	numProfiles
+)
+
+func newSeasons(c *Calendar) seasons {
+	week := int(7 * c.blocksPerDay)
+	return seasons{week: newRing(week + weekMargin), earlier: make([]packed, week), shape: make([]int16, c.binsPerDay)}
+}
+
+func (h *History) observeSeasons(m *Moment, v float32) {
+	s, c := &h.seasons, m.calendar
+	if m.block != s.block || s.n == 0 {
+		if s.n > 0 {
+			h.closeBlock(c)
+		}
+		s.block, s.sum, s.n, s.lowest, s.upper = m.block, 0, 0, v, v
+	}
+	s.sum += v
+	s.n++
+	s.lowest, s.upper = min(s.lowest, v), max(s.upper, v)
+
+	if !m.binEnds {
+		return
+	}
+	move := log((h.binSum/h.binCount + h.floor) / (h.bins.at(m.bin-1).value() + h.floor))
+	if isGap(move) {
+		return
+	}
+	usual := float32(s.shape[m.binOfDay]) / shapeScale
+	limit := 5*h.Unit() + abs(usual)
+	days := float32(h.seen) / float32(c.binsPerDay*c.binSteps)
+	usual += min(max(move-usual, -limit), limit) / min(days+2, 12)
+	s.shape[m.binOfDay] = int16(min(max(usual*shapeScale, math.MinInt16), math.MaxInt16))
+}
+
+func (h *History) closeBlock(c *Calendar) {
+	s := &h.seasons
+	value := s.sum / s.n
+	if s.n > 4 {
+		value = max(s.sum-s.lowest-s.upper, 0) / (s.n - 2)
+	}
+	oldest := s.week.newest - int64(len(s.week.cells)) + 1
+	for block := oldest; block <= min(s.block-int64(len(s.week.cells)), s.week.newest); block++ {
+		cell := s.earlierCell(block)
+		*cell = pack(h.mix(cell.value(), s.week.at(block).value(), 0.4))
+	}
+	s.week.put(s.block, pack(value))
+
+	level := h.level(value)
+	move := level - h.level(s.week.at(s.block-1).value())
+	usual := h.usual(c, s.block)
+	if isGap(usual[daily]) {
+		return
+	}
+	s.closed = min(s.closed+1, int32(3*c.blocksPerDay))
+	rate := 1 / float32(s.closed)
+	for p := range s.fits {
+		f, offset := &s.fits[p], level-usual[p]
+		if !isGap(move) {
+			follow(&f.miss, abs(offset-f.offset), rate)
+		}
+		f.offset = offset
+		follow(&f.hours, offset, max(rate, 0.25))
+		follow(&f.day, offset, max(rate, 0.03))
+	}
+	if !isGap(move) {
+		follow(&s.swing, abs(move), rate)
+	}
+}
+
+func (s *seasons) earlierCell(block int64) *packed {
+	n := int64(len(s.earlier))
+	return &s.earlier[(block%n+n)%n]
+}
+
+// mix returns a mean in which b has the given share, and a spike in either
+// counts for little. If one is a gap it returns the other.
+func (h *History) mix(a, b, share float32) float32 {
+	return or(max(1/((1-share)/(a+h.floor)+share/(b+h.floor))-h.floor, 0), or(a, b))
+}
+
+// usual returns each profile's level in a block. All are gaps, or none is.
+func (h *History) usual(c *Calendar, block int64) (levels [numProfiles]float32) {
+	s := &h.seasons
+	var all, similar sample
+	weekday := (block/c.blocksPerDay%7 + 10) % 7 // 0 is Monday
+	for back := int64(1); back <= 7; back++ {
+		value := s.week.at(block - back*c.blocksPerDay)
+		all.add(value)
+		if (weekday+7-back)%7 < 5 == (weekday < 5) {
+			similar.add(value)
+		}
+	}
+	middle := all.middle()
+	if isGap(middle) {
+		return [numProfiles]float32{gap32, gap32, gap32, gap32}
+	}
+	like := or(similar.middle(), middle)
+	weeks := h.mix(s.earlierCell(block).value(), s.week.at(block-7*c.blocksPerDay).value(), 0.4)
+	levels[daily] = h.level(middle)
+	levels[alike] = h.level(like)
+	levels[weekly] = h.level(or(weeks, like))
+	levels[yesterday] = h.level(or(s.week.at(block-c.blocksPerDay).value(), middle))
+	return levels
+}
+
+// outlook reads the profiles around one moment, working out each block once.
+type outlook struct {
+	history *History
+	moment  *Moment
+	known   uint16
+	near    [12][numProfiles]float32 // from nearBefore blocks back
+}
+
+const nearBefore = 4
+
+func (o *outlook) block(offset int64) [numProfiles]float32 {
+	i := offset + nearBefore
+	if uint64(i) >= uint64(len(o.near)) {
+		return o.history.usual(o.moment.calendar, o.moment.block+offset)
+	}
+	if o.known&(1<<i) == 0 {
+		o.known |= 1 << i
+		o.near[i] = o.history.usual(o.moment.calendar, o.moment.block+offset)
+	}
+	return o.near[i]
+}
+
+// at returns each profile's level some time ahead.
+func (o *outlook) at(ahead time.Duration) (levels [numProfiles]float32) {
+	position := o.moment.position + float32(ahead)/float32(o.moment.calendar.block)
+	whole := float32(math.Floor(float64(position)))
+	before, after := o.block(int64(whole)), o.block(int64(whole)+1)
+	for p := range levels {
+		levels[p] = or(before[p]+(after[p]-before[p])*(position-whole), or(before[p], after[p]))
+	}
+	return levels
+}
+
+// shapeAhead returns the usual move in level over the coming bins, and over the last few.
+func (s *seasons) shapeAhead(m *Moment, bins int) float32 {
+	i, direction := m.binOfDay+1, 1
+	if bins < 0 {
+		i, direction, bins = m.binOfDay, -1, -bins
+	}
+	sum := 0
+	for range bins % len(s.shape) {
+		if i >= len(s.shape) {
+			i = 0
+		} else if i < 0 {
+			i = len(s.shape) - 1
+		}
+		sum += int(s.shape[i])
+		i += direction
+	}
+	return float32(direction*sum) / shapeScale
+}

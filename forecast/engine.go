@@ -1,0 +1,170 @@
+package forecast
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"linkcast/features"
+	"linkcast/telemetry"
+)
+
+// Engine forecasts a fleet, one slot after another. It uses every core, but its
+// methods are for one goroutine at a time.
+type Engine struct {
+	*setting
+	model     *Model
+	groups    []group
+	positions [][]int // of each group's links in the list given to SetLinks
+	forecasts []Forecast
+	workers   []*worker
+}
+
+// NewEngine returns an engine with no links and no model.
+func NewEngine(config Config) (*Engine, error) {
+	s, err := newSetting(config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{setting: s}
+	for range runtime.GOMAXPROCS(0) {
+		e.workers = append(e.workers, newWorker(s))
+	}
+	return e, nil
+}
+
+// SetModel puts a model in use from the next Step on; nil leaves the baselines.
+func (e *Engine) SetModel(model *Model) error {
+	if model != nil {
+		if err := model.Fits(e.Config); err != nil {
+			return err
+		}
+	}
+	e.model = model
+	for _, w := range e.workers {
+		w.use(model)
+	}
+	return nil
+}
+
+// SetLinks makes links the fleet. Those that the engine has already keep their
+// state and take the new settings; new ones are warmed, in parallel, from the
+// WarmSlots of their past up to last. After an error the fleet is as it was.
+func (e *Engine) SetLinks(ctx context.Context, past features.Source, links []Link, last features.Slot) error {
+	known := make(map[telemetry.LinkID]*link, len(e.forecasts))
+	for _, g := range e.groups {
+		for _, l := range g.links {
+			known[l.ID] = l
+		}
+	}
+	states := make([]*link, len(links))
+	var fresh []int
+	for i, description := range links {
+		if states[i] = known[description.ID]; states[i] == nil {
+			fresh = append(fresh, i)
+		}
+		delete(known, description.ID)
+	}
+	if len(fresh) > 0 {
+		moments := e.calendar.Span(last-features.Slot(e.WarmSlots())+1, last)
+		err := inParallel(ctx, len(fresh), func(i int) (err error) {
+			states[fresh[i]], err = e.warm(ctx, past, links[fresh[i]], moments)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	e.arrange(links, states)
+	return nil
+}
+
+// Forget drops what the engine knows of every link, so that the next SetLinks
+// warms them anew. Use it when the past has changed, as after an import.
+func (e *Engine) Forget() { e.arrange(nil, nil) }
+
+func (e *Engine) arrange(links []Link, states []*link) {
+	position := make(map[*link]int, len(links))
+	for i, l := range states {
+		l.describe(links[i], e.Grid.Step)
+		position[l] = i
+	}
+	e.groups = formGroups(states)
+	e.positions = make([][]int, len(e.groups))
+	for i, g := range e.groups {
+		for _, l := range g.links {
+			e.positions[i] = append(e.positions[i], position[l])
+		}
+	}
+	e.forecasts = make([]Forecast, len(links))
+	bands, n := make([]Band, len(links)*len(e.steps)), len(e.steps)
+	for i := range e.forecasts {
+		e.forecasts[i] = Forecast{Link: links[i].ID, Bands: bands[i*n : (i+1)*n : (i+1)*n]}
+	}
+}
+
+func (e *Engine) warm(ctx context.Context, past features.Source, description Link, moments []features.Moment) (*link, error) {
+	first, last := moments[0].Slot, moments[len(moments)-1].Slot
+	series, err := past.Series(ctx, description.ID, first, last)
+	if err != nil {
+		return nil, fmt.Errorf("reading the past of %s: %w", description.ID, err)
+	}
+	l := e.newLink(description)
+	l.card = newScorecard(e.steps)
+	series = series.Window(first, last)
+	for i := range features.Slot(series.Len) {
+		reading := series.At(series.First + i)
+		l.observe(e.setting, &moments[series.First+i-first], &reading)
+	}
+	l.heard = last
+	return l, nil
+}
+
+// Step takes in one slot and returns every link's forecast from there. Readings
+// and forecasts are in the order of the links last given to SetLinks; a link
+// that was not measured reads features.Gap. Slots may be skipped. A slot that a
+// link has already taken in, by warming or by Step, is not taken in again, so
+// Step with the last slot warmed gives forecasts at once.
+//
+// The result, Bands included, is overwritten by the next Step.
+func (e *Engine) Step(slot features.Slot, readings []features.Reading) []Forecast {
+	moment := e.calendar.At(slot)
+	var next atomic.Int64
+	work := func(w *worker) {
+		for i := int(next.Add(1) - 1); i < len(e.groups); i = int(next.Add(1) - 1) {
+			w.step(&e.groups[i], &moment, e.positions[i], readings, e.forecasts)
+		}
+	}
+	var others sync.WaitGroup
+	for _, w := range e.workers[1:max(min(len(e.workers), len(e.groups)), 1)] {
+		others.Go(func() { work(w) })
+	}
+	work(e.workers[0])
+	others.Wait()
+	return e.forecasts
+}
+
+// inParallel calls do for 0 to n-1 on every core, until one fails. Neighbouring
+// calls run at about the same time, which lets a Source share their reads.
+func inParallel(ctx context.Context, n int, do func(i int) error) error {
+	const run = 8
+	tasks, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), n) {
+		tasks.Go(func() error {
+			for first := int(next.Add(run) - run); first < n && ctx.Err() == nil; first = int(next.Add(run) - run) {
+				for i := first; i < min(first+run, n); i++ {
+					if err := do(i); err != nil {
+						return err
+					}
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return tasks.Wait()
+}

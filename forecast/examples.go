@@ -1,0 +1,230 @@
+package forecast
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"linkcast/features"
+	"linkcast/sae"
+	"linkcast/telemetry"
+)
+
+const (
+	maxRows     = 200_000
+	maxRiskRows = 240_000
+	// Targets further out than this many units are cut back to it.
+	largestTarget = 60
+)
+
+// examples is a sample of the past, oldest first.
+type examples struct {
+	level, risk sae.Examples
+	origins     []origin  // for each row of level
+	baselines   []float32 // for each row of level: Smoothed, then Seasonal at each horizon, in Units
+	riskOrigins []int32   // for each row of risk, its row of level
+	discards    int       // rows of level after which there were discards
+}
+
+// origin is what it takes to turn a row's errors back into the target's unit.
+type origin struct {
+	slot   features.Slot
+	unit   float32 // the target's Unit
+	scale  float32 // the target's value and floor
+	share  float32 // the chance that the row had of being sampled
+	chosen bool
+}
+
+// sampler replays the past of some links, and notes inputs and what came next.
+type sampler struct {
+	reader
+	examples
+	rng        *rand.Rand
+	last       features.Slot
+	thresholds float64 // how many to make up for each row
+}
+
+// sample replays the links up to last, a page of time at a time.
+func (s *setting) sample(ctx context.Context, past features.Source, links []surveyed, first, last features.Slot, rng *rand.Rand) (*examples, error) {
+	rows := shareOut(links, maxRows)
+	sm := &sampler{reader: reader{setting: s}, rng: rng, last: last, thresholds: min(maxRiskRows/float64(rows+1), 4)}
+	levelInputs, riskInputs := s.widths()
+	sm.level = newExamples(rows, levelInputs, len(s.steps)+len(peakSpans))
+	sm.risk = newExamples(int(float64(rows)*sm.thresholds), riskInputs, riskOutputs)
+
+	states, ids := make([]*link, len(links)), make([]telemetry.LinkID, len(links))
+	ahead := 0
+	for i := range links {
+		states[i], ids[i] = s.newLink(links[i].Link), links[i].ID
+		ahead = max(ahead, s.lookahead(), s.Grid.Steps(riskSpans[len(riskSpans)-1])+states[i].holdSlots)
+	}
+	groups := formGroups(states) // which keeps the order, as links are sorted
+	futures := make([]future, len(links))
+	pageSlots := features.PageSlots(len(links), ahead)
+	for ; first <= last; first += pageSlots {
+		end := min(first+pageSlots-1, last)
+		page, err := features.ReadPage(ctx, past, ids, first, min(end+features.Slot(ahead), last))
+		if err != nil {
+			return nil, err
+		}
+		for i := range futures {
+			futures[i].load(page[i], states[i].holdSlots)
+		}
+		for _, m := range s.calendar.Span(first, end) {
+			for i, l := range states {
+				reading := page[i].At(m.Slot)
+				l.observe(s, &m, &reading)
+			}
+			sm.sampleSlot(groups, links, futures, &m)
+		}
+	}
+	sm.weigh()
+	return &sm.examples, nil
+}
+
+// lookahead is how many slots after its origin a row's targets reach, hold times aside.
+func (s *setting) lookahead() int {
+	return max(slices.Max(s.steps), s.Grid.Steps(peakSpans[len(peakSpans)-1]))
+}
+
+func newExamples(rows, inputs, targets int) sae.Examples {
+	rows += rows/50 + 64 // sampling may draw a few more than expected
+	return sae.Examples{
+		X: sae.Matrix{Cols: inputs, Data: make([]float32, 0, rows*inputs)},
+		Y: sae.Matrix{Cols: targets, Data: make([]float32, 0, rows*targets)},
+	}
+}
+
+func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future, m *features.Moment) {
+	i := 0
+	for j := range groups {
+		g := &groups[j]
+		g.listen(m)
+		for _, l := range g.links {
+			if sm.rng.Float64() < links[i].share && l.rate.Seen() >= leastReadings && futures[i].known(m.Slot, sm.Target) {
+				sm.addRow(l, g, m, &futures[i], links[i].share)
+			}
+			i++
+		}
+	}
+}
+
+func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, share float64) {
+	if !l.rate.Fresh(m.Slot) || !l.target.Fresh(m.Slot) {
+		return
+	}
+	sm.read(l, g, m)
+	x, y := &sm.level.X, &sm.level.Y
+	x.Data = append(x.Data, sm.inputs...)
+	target := func(h *features.History, value, stretch float32) float32 {
+		if !l.Chosen || !(value >= 0) {
+			return float32(math.NaN())
+		}
+		return min(max(h.Change(value)/h.Unit()/stretch, -largestTarget), largestTarget)
+	}
+	for _, steps := range sm.steps {
+		y.Data = append(y.Data, target(l.target, next.value(m.Slot+features.Slot(steps), sm.Target), stretch(steps)))
+	}
+	var peaks [len(riskSpans)]float32
+	for i, span := range riskSpans {
+		peaks[i] = next.peak(m.Slot, sm.Grid.Steps(span)+l.holdSlots-1)
+		if slices.Contains(peakSpans[:], span) {
+			y.Data = append(y.Data, target(&l.rate, peaks[i], sm.peakStretch()))
+		}
+	}
+	x.Rows++
+	y.Rows++
+
+	unit := l.target.Unit()
+	sm.origins = append(sm.origins, origin{m.Slot, unit, float32(l.target.Last()) + l.target.Floor(), float32(share), l.Chosen})
+	sm.baselines = append(sm.baselines, l.target.Smoothed(m)/unit)
+	for _, move := range sm.target().Seasonal {
+		sm.baselines = append(sm.baselines, move/unit)
+	}
+	if l.Chosen {
+		sm.addRiskRows(l, m, peaks, next.discards(m.Slot, sm.Grid.Steps(peakSpans[0])))
+	}
+}
+
+// addRiskRows asks of one moment whether each of some made-up thresholds would
+// have been held. Real congestion is too rare to learn from, and any link at
+// any time is an example of how close calls turn out.
+func (sm *sampler) addRiskRows(l *link, m *features.Moment, peaks [len(riskSpans)]float32, discards float32) {
+	if discards > 0 {
+		sm.discards++
+	}
+	x, y := &sm.risk.X, &sm.risk.Y
+	for range int(sm.thresholds + sm.rng.Float64()) {
+		limit := sm.makeUpLimit(l)
+		x.Data = sm.appendRisk(x.Data, l, m, limit)
+		for _, peak := range peaks {
+			if peak >= 0 {
+				peak = float32(btoi(peak >= limit))
+			}
+			y.Data = append(y.Data, peak)
+		}
+		y.Data = append(y.Data, discards)
+		x.Rows++
+		y.Rows++
+		sm.riskOrigins = append(sm.riskOrigins, int32(len(sm.origins)-1))
+	}
+}
+
+// makeUpLimit draws a threshold from the link's past alone: mostly among last
+// week's higher peaks, sometimes just above the present load or far from it.
+func (sm *sampler) makeUpLimit(l *link) float32 {
+	draw := sm.rng.Float64()
+	if limit := l.limit(); draw < 0.2 && limit > 0 && l.sensors.CountsDiscards() {
+		return float32(limit) // discards raise the load to near the real threshold only
+	}
+	limit := max(l.peaks.Held(), l.rate.Floor())
+	if draw > 0.75 {
+		return float32(l.rate.From(float64(limit), l.rate.Unit()*float32(4*sm.rng.ExpFloat64()-1))) + 1e-3
+	}
+	var high float32
+	for range 6 {
+		if peak := l.peaks.Pick(sm.rng.Float64()); peak > high {
+			high = peak
+		}
+	}
+	move := 0.5 * l.rate.Unit() * float32(sm.rng.NormFloat64())
+	if draw > 0.68 {
+		move = float32(sm.rng.ExpFloat64())
+	}
+	return max(float32(l.rate.From(float64(high), move)), l.rate.Floor())
+}
+
+// weigh makes rows count by the root of what their errors are worth: big links
+// matter most, yet small ones are not drowned out.
+func (e *examples) weigh() {
+	var size, count float64
+	for _, o := range e.origins {
+		size += float64(o.unit * o.scale / o.share)
+		count += float64(1 / o.share)
+	}
+	e.level.Weights = make([]float32, len(e.origins))
+	var sum float64
+	for i, o := range e.origins {
+		weight := math.Sqrt(min(max(float64(o.unit*o.scale)*count/size, 0.05), 20)) / float64(o.share)
+		if o.unit < 0.0031 { // idle
+			weight = 0.1 * count / float64(len(e.origins))
+		}
+		e.level.Weights[i] = float32(weight)
+		sum += weight
+	}
+	for i := range e.level.Weights {
+		e.level.Weights[i] *= float32(float64(len(e.origins)) / sum)
+	}
+}
+
+// firstAfter returns the first row of level whose origin is after a slot.
+func (e *examples) firstAfter(slot features.Slot) int {
+	i, _ := slices.BinarySearchFunc(e.origins, slot, func(o origin, slot features.Slot) int { return 2*btoi(o.slot > slot) - 1 })
+	return i
+}
+
+func firstRows(e sae.Examples, n int) sae.Examples {
+	e.X, e.Y, e.Weights = e.X.Slice(0, n), e.Y.Slice(0, n), e.Weights[:n]
+	return e
+}

@@ -1,0 +1,199 @@
+package forecast
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"time"
+
+	"linkcast/features"
+	"linkcast/sae"
+	"linkcast/telemetry"
+)
+
+// Model is a trained forecaster. It never changes, so engines may share it.
+type Model struct {
+	Summary Summary
+
+	inputsVersion int
+	level, risk   network
+	widths        [][2]float32 // for each horizon, what calibrates the band below and above the median
+}
+
+// Summary says what a model was trained on and how well it did.
+type Summary struct {
+	Kind   Kind            `json:"kind"`
+	Target features.Sensor `json:"target"`
+	Step   time.Duration   `json:"step_ns"`
+	Zone   string          `json:"zone"`
+
+	From           time.Time `json:"from"`          // the first reading used
+	HeldOutFrom    time.Time `json:"held_out_from"` // Skills were measured from here on
+	Through        time.Time `json:"through"`       // the last reading used, and so when it was trained
+	FleetLinks     int       `json:"fleet_links"`
+	Links          int       `json:"links"` // sampled from the fleet
+	Rows           int       `json:"rows"`
+	Inputs         int       `json:"inputs"`
+	Layers         []int     `json:"layers"`
+	Members        int       `json:"members"` // of the ensemble
+	LearntDiscards bool      `json:"learnt_discards"`
+
+	Skills []Skill `json:"skills"` // one for each horizon
+}
+
+// Skill is how a model did at one horizon on recent data that it had not seen.
+// Errors are mean absolute errors over last value's: under 1 is better.
+type Skill struct {
+	Horizon  time.Duration `json:"horizon_ns"`
+	Model    float64       `json:"model"`
+	Smoothed float64       `json:"recent_median"`
+	Seasonal float64       `json:"seasonal"`
+	Coverage float64       `json:"coverage"` // of the 10-90% band, before calibration
+}
+
+// trusted reports whether the model beat last value by enough to speak until a baseline proves better.
+func (m *Model) trusted() bool {
+	var sum float64
+	for _, skill := range m.Summary.Skills {
+		sum += skill.Model
+	}
+	return sum < 0.99*float64(len(m.Summary.Skills))
+}
+
+func (m *Model) horizons() []time.Duration {
+	horizons := make([]time.Duration, len(m.Summary.Skills))
+	for i, skill := range m.Summary.Skills {
+		horizons[i] = skill.Horizon
+	}
+	return horizons
+}
+
+// Fits returns nil if the model can serve a config, or else says what has changed.
+func (m *Model) Fits(config Config) error {
+	config, was := config.Normal(), &m.Summary
+	switch {
+	case m.inputsVersion != inputsVersion:
+		return errors.New("the model was trained by a release with other inputs")
+	case was.Step != config.Grid.Step:
+		return fmt.Errorf("the model was trained at an interval of %s", telemetry.FormatDuration(was.Step))
+	case !slices.Equal(m.horizons(), config.Horizons):
+		return fmt.Errorf("the model was trained for the horizons %v", m.horizons())
+	case was.Target != config.Target:
+		return fmt.Errorf("the model was trained to forecast %s", was.Target)
+	case was.Kind != config.Kind:
+		return fmt.Errorf("the model is of the kind %s", was.Kind)
+	case was.Zone != config.Zone.String():
+		return fmt.Errorf("the model was trained in the time zone %s", was.Zone)
+	}
+	return nil
+}
+
+// A model file is a line of text that gives the format and a checksum, then JSON.
+const (
+	fileHeader  = "linkcast model %d %08x\n"
+	fileVersion = 1
+	maxFileSize = 256 << 20
+)
+
+// Errors of Load.
+var (
+	ErrCorrupt = errors.New("the model file is damaged")
+	ErrNewer   = errors.New("the model file was written by a newer release of linkcast")
+)
+
+type modelFile struct {
+	Summary       Summary      `json:"summary"`
+	InputsVersion int          `json:"inputs_version"`
+	Level         network      `json:"level"`
+	Risk          network      `json:"risk"`
+	Widths        [][2]float32 `json:"widths"`
+}
+
+// Save writes the model.
+func (m *Model) Save(w io.Writer) error {
+	body, err := json.Marshal(modelFile{m.Summary, m.inputsVersion, m.level, m.risk, m.widths})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, fileHeader+"%s", fileVersion, crc32.ChecksumIEEE(body), body)
+	return err
+}
+
+// Load reads what Save wrote. Ask Fits before using the model.
+func Load(r io.Reader) (*Model, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileSize))
+	if err != nil {
+		return nil, err
+	}
+	header, body, _ := bytes.Cut(data, []byte("\n"))
+	var version int
+	var checksum uint32
+	if _, err := fmt.Sscanf(string(header)+"\n", fileHeader, &version, &checksum); err != nil {
+		return nil, fmt.Errorf("%w: it does not start like a model", ErrCorrupt)
+	}
+	if version > fileVersion {
+		return nil, fmt.Errorf("%w (format %d)", ErrNewer, version)
+	}
+	if checksum != crc32.ChecksumIEEE(body) {
+		return nil, fmt.Errorf("%w: its checksum is wrong", ErrCorrupt)
+	}
+	var file modelFile
+	if err := json.Unmarshal(body, &file); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
+	}
+	m := &Model{file.Summary, file.InputsVersion, file.Level, file.Risk, file.Widths}
+	if err := m.check(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
+	}
+	return m, nil
+}
+
+func (m *Model) check() error {
+	if m.inputsVersion != inputsVersion {
+		return nil // it will never be run
+	}
+	s, err := newSetting(Config{Grid: features.Grid{Step: m.Summary.Step}, Horizons: m.horizons(), Target: m.Summary.Target})
+	if err != nil {
+		return err
+	}
+	if len(m.widths) != len(s.steps) {
+		return errors.New("its horizons do not add up")
+	}
+	levelInputs, riskInputs := s.widths()
+	return errors.Join(m.level.check(levelInputs, s.levelOutputs()), m.risk.check(riskInputs, riskOutputs))
+}
+
+type networkFile struct {
+	Members [][]byte     `json:"members"`
+	Fixed   []fixedInput `json:"fixed"`
+}
+
+func (n network) MarshalJSON() (data []byte, err error) {
+	file := networkFile{Members: make([][]byte, len(n.Members)), Fixed: n.Fixed}
+	for i, member := range n.Members {
+		if file.Members[i], err = member.MarshalBinary(); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(file)
+}
+
+func (n *network) UnmarshalJSON(data []byte) error {
+	var file networkFile
+	if err := json.Unmarshal(data, &file); err != nil {
+		return err
+	}
+	*n = network{Fixed: file.Fixed}
+	for _, saved := range file.Members {
+		member, err := sae.Load(bytes.NewReader(saved))
+		if err != nil {
+			return err
+		}
+		n.Members = append(n.Members, member)
+	}
+	return nil
+}

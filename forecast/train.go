@@ -1,0 +1,183 @@
+package forecast
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"linkcast/features"
+	"linkcast/sae"
+	"linkcast/telemetry"
+)
+
+// ErrTooLittleHistory is Train's answer while the baselines must do.
+var ErrTooLittleHistory = errors.New("too little history to train on")
+
+// DefaultRetrain is how often the model is trained anew once history is plentiful.
+const DefaultRetrain = 24 * time.Hour
+
+const (
+	leastHistory = 2 * 24 * time.Hour
+	leastRows    = 400
+	leastHeldOut = 40
+	mostHeldOut  = 3 * 24 * time.Hour
+)
+
+// Outcome is what came of training.
+type Outcome struct {
+	Model     *Model  // the one to use: the new model, or the current one if that did better
+	Promoted  bool    // whether Model is new
+	Candidate Summary // of the new model, promoted or not
+}
+
+// Train fits a model to a bounded sample of the links' past, up to and including
+// last. Current is the model in use, or nil; it is kept if it fits the config
+// and does better on recent held-out data. The same past and seed give the same model.
+func Train(ctx context.Context, config Config, past features.Source, links []Link, last features.Slot, current *Model) (Outcome, error) {
+	s, err := newSetting(config)
+	if err != nil {
+		return Outcome{}, err
+	}
+	rng := rand.New(rand.NewPCG(s.Seed, uint64(last)))
+	sampled, err := s.survey(ctx, past, links, last, rng)
+	if err != nil {
+		return Outcome{}, err
+	}
+	first, longest := last, 0
+	for _, l := range sampled {
+		first, longest = min(first, l.first), max(longest, l.readings)
+	}
+	if needed := max(min(s.Grid.Steps(leastHistory), s.WarmSlots()), 3*s.lookahead()); longest < needed*9/10 {
+		return Outcome{}, fmt.Errorf("%w: there is %s, and it takes %s", ErrTooLittleHistory, s.span(longest), s.span(needed))
+	}
+	data, err := s.sample(ctx, past, sampled, first, last, rng)
+	if err != nil {
+		return Outcome{}, err
+	}
+	t := trainer{setting: s, examples: data}
+	t.model = &Model{inputsVersion: inputsVersion, Summary: Summary{
+		Kind: s.Kind, Target: s.Target, Step: s.Grid.Step, Zone: s.Zone.String(),
+		From: s.Grid.End(first).Time(), Through: s.Grid.End(last).Time(),
+		FleetLinks: len(links), Links: len(sampled), Rows: len(data.origins),
+	}}
+	if current != nil && current.Fits(config) == nil {
+		t.current = current
+	}
+	return t.train(ctx)
+}
+
+func (s *setting) span(slots int) string {
+	return telemetry.FormatDuration(time.Duration(slots) * s.Grid.Step)
+}
+
+// RetrainDue reports whether to train at now, given the model in use (or nil),
+// when training was last tried (or 0), and how often it is wanted. While history
+// is young and each hour adds much to it, that is sooner.
+func RetrainDue(current *Model, tried, now telemetry.Millis, every time.Duration) bool {
+	wait := time.Hour
+	if current != nil {
+		tried = max(tried, telemetry.At(current.Summary.Through))
+		wait = max(tried.Time().Sub(current.Summary.From)/4, wait)
+	}
+	return now.Sub(tried) >= min(wait, every)
+}
+
+type trainer struct {
+	*setting
+	*examples
+	model, current *Model
+}
+
+func (t *trainer) train(ctx context.Context) (Outcome, error) {
+	fitted, heldOut, err := t.split()
+	if err != nil {
+		return Outcome{}, err
+	}
+	m, recipe := t.model, t.levelRecipe(fitted)
+	early := firstRows(t.level, fitted)
+	if m.level, err = recipe.train(ctx, early.X, early, t.Seed); err != nil {
+		return Outcome{}, err
+	}
+	m.Summary.HeldOutFrom = t.Grid.End(t.origins[heldOut].slot).Time()
+	m.Summary.Inputs, m.Summary.Layers, m.Summary.Members = t.level.X.Cols, recipe.architecture.Hidden, recipe.members
+	m.Summary.Skills, m.widths = t.assess(&m.level, heldOut)
+
+	// The models are compared on rows that neither has seen. Where there are
+	// too few, as when training twice in a row, on rows that both have.
+	kept := Outcome{Model: t.current, Candidate: m.Summary}
+	unseen := heldOut
+	if t.current != nil {
+		unseen = max(heldOut, t.firstAfter(t.Grid.Slot(telemetry.At(t.current.Summary.Through))))
+	}
+	enoughUnseen := len(t.origins)-unseen >= leastHeldOut
+	if enoughUnseen && t.currentIsBetter(unseen) {
+		return kept, nil
+	}
+	if err := recipe.polish(ctx, &m.level, t.level, t.Seed); err != nil {
+		return Outcome{}, err
+	}
+	if !enoughUnseen && t.currentIsBetter(heldOut) {
+		return kept, nil
+	}
+	if err := t.trainRisk(ctx); err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Model: m, Promoted: true, Candidate: m.Summary}, nil
+}
+
+// split holds out the latest rows. It returns how many rows come before them
+// without their targets reaching in, and the first held out.
+func (t *trainer) split() (fitted, heldOut int, err error) {
+	rows := len(t.origins)
+	if rows >= leastRows {
+		end := t.origins[rows-1].slot - features.Slot(t.lookahead()) // later rows lack some targets
+		known := t.firstAfter(end)
+		cut := max(t.origins[known*7/8].slot, end-features.Slot(t.Grid.Steps(mostHeldOut)))
+		heldOut = min(t.firstAfter(cut), known-leastHeldOut)
+		if heldOut > 0 {
+			fitted = t.firstAfter(t.origins[heldOut].slot - features.Slot(t.lookahead()))
+		}
+	}
+	if fitted < leastRows/2 || t.risk.X.Rows == 0 {
+		return 0, 0, fmt.Errorf("%w: the chosen links give too few examples", ErrTooLittleHistory)
+	}
+	return fitted, heldOut, nil
+}
+
+func (t *trainer) currentIsBetter(firstRow int) bool {
+	return t.current != nil && t.loss(&t.current.level, firstRow) < t.loss(&t.model.level, firstRow)
+}
+
+var quantiles = []float32{missShare, 0.5, 1 - missShare}
+
+func (t *trainer) levelRecipe(rows int) recipe {
+	r := recipe{members: 1, pretraining: sae.DefaultPretraining(), tuning: sae.DefaultFineTuning()}
+	r.architecture = sae.Architecture{Inputs: t.level.X.Cols, Hidden: []int{128, 64}, Skip: true}
+	for range t.level.Y.Cols {
+		r.architecture.Targets = append(r.architecture.Targets, sae.Target{Kind: sae.Quantile, Quantiles: quantiles, Sinh: true})
+	}
+	r.tuning.Steps = min(max(20*rows/r.tuning.Batch, 300), 6000)
+	r.pretraining.Steps = min(r.tuning.Steps/2, 400)
+	return r
+}
+
+func (t *trainer) trainRisk(ctx context.Context) (err error) {
+	next := 0
+	t.model.level.predict(t.level.X, func(row int, levels []float32) {
+		for ; next < len(t.riskOrigins) && int(t.riskOrigins[next]) == row; next++ {
+			t.placePeaks(t.risk.X.Row(next), levels)
+		}
+	})
+	r := recipe{members: 1, pretraining: sae.DefaultPretraining(), tuning: sae.DefaultFineTuning()}
+	r.architecture = sae.Architecture{Inputs: t.risk.X.Cols, Hidden: []int{64, 32}, Skip: true}
+	for range riskOutputs {
+		r.architecture.Targets = append(r.architecture.Targets, sae.Target{Kind: sae.Logistic})
+	}
+	r.tuning.Steps = min(max(20*len(t.origins)/r.tuning.Batch, 400), 5000)
+	r.pretraining.Steps = 200
+	t.model.Summary.LearntDiscards = t.discards >= 50
+	t.model.risk, err = r.train(ctx, t.risk.X, t.risk, t.Seed)
+	return err
+}

@@ -1,0 +1,215 @@
+package forecast
+
+import (
+	"math"
+	"time"
+
+	"linkcast/features"
+)
+
+// The model speaks for a link once it has this many readings.
+const leastReadings = 12
+
+// worker forecasts one group after another, each as a batch.
+type worker struct {
+	reader
+	model       *Model
+	level, risk runner
+	hunches     []hunch
+}
+
+// hunch is what the baselines say of a link, as moves in level.
+type hunch struct {
+	smoothed float32
+	seasonal [MaxHorizons]float32
+	rise     float32
+}
+
+func newWorker(s *setting) *worker {
+	levelInputs, riskInputs := s.widths()
+	return &worker{
+		reader:  reader{setting: s},
+		level:   newRunner(groupSize, levelInputs, s.levelOutputs()),
+		risk:    newRunner(groupSize, riskInputs, riskOutputs),
+		hunches: make([]hunch, groupSize),
+	}
+}
+
+func (w *worker) use(model *Model) {
+	if w.model = model; model != nil {
+		w.level.use(&model.level)
+		w.risk.use(&model.risk)
+	}
+}
+
+func (w *worker) step(g *group, m *features.Moment, positions []int, readings []features.Reading, forecasts []Forecast) {
+	for i, l := range g.links {
+		l.hear(w.setting, m, &readings[positions[i]])
+	}
+	g.listen(m)
+	for i, l := range g.links {
+		if l.rate.Fresh(m.Slot) {
+			w.prepare(i, l, g, m)
+		}
+	}
+	if w.model != nil {
+		w.level.run(len(g.links))
+		for i := range g.links {
+			w.placePeaks(w.risk.inputs.Row(i), w.level.outputs.Row(i))
+		}
+		w.risk.run(len(g.links))
+	}
+	for i, l := range g.links {
+		f := &forecasts[positions[i]]
+		f.blank()
+		if !l.rate.Fresh(m.Slot) {
+			continue
+		}
+		modelled := w.model != nil && l.rate.Seen() >= leastReadings
+		f.Known, f.Cold = true, !modelled || l.rate.Seen() < min(w.Grid.Steps(24*time.Hour), w.WarmSlots())
+		if l.target.Fresh(m.Slot) {
+			w.setBands(f, i, l, m.Slot, modelled)
+		}
+		w.setRisk(f, i, l, modelled)
+	}
+}
+
+// hear takes in a reading, unless its slot is old, and checks the forecasts made for it.
+func (l *link) hear(s *setting, m *features.Moment, r *features.Reading) {
+	if m.Slot <= l.heard {
+		return
+	}
+	l.heard = m.Slot
+	if actual := float32(r[s.Target]); actual >= 0 && actual <= math.MaxFloat32 {
+		l.card.check(m.Slot, actual, 30*l.target.Unit()*(float32(l.target.Last())+10*l.target.Floor()))
+	}
+	l.observe(s, m, r)
+}
+
+func (w *worker) prepare(i int, l *link, g *group, m *features.Moment) {
+	w.read(l, g, m)
+	h := &w.hunches[i]
+	h.smoothed, h.rise = l.target.Smoothed(m), w.rate.Rise
+	copy(h.seasonal[:], w.target().Seasonal)
+	if w.model == nil {
+		return
+	}
+	copy(w.level.inputs.Row(i), w.inputs)
+	limit := l.limit()
+	if math.IsNaN(limit) { // the chance of discards is wanted all the same
+		limit = 2 * l.rate.Last()
+	}
+	w.appendRisk(w.risk.inputs.Row(i)[:0], l, m, float32(limit))
+}
+
+// limit is the link's threshold as a load, or NaN without a capacity.
+func (l *link) limit() float64 { return l.Threshold * l.sensors.Capacity() }
+
+func (f *Forecast) blank() {
+	nan := math.NaN()
+	unknown := Band{nan, nan, nan}
+	*f = Forecast{Link: f.Link, Bands: f.Bands, Peak: unknown, Chance: nan, Outlook: nan, DiscardChance: nan}
+	for i := range f.Bands {
+		f.Bands[i] = unknown
+	}
+}
+
+// spread is the baselines' guess, in Units, at how far a band reaches from its median.
+func spread(steps int) float32 { return 1.5 * float32(math.Sqrt(math.Sqrt(float64(steps)))) }
+
+func (w *worker) setBands(f *Forecast, i int, l *link, slot features.Slot, modelled bool) {
+	h, history, favourite := &w.hunches[i], l.target, LastValue
+	if modelled && w.model.trusted() {
+		favourite = Learned
+	}
+	l.card.admit(modelled)
+	f.Speaker = l.card.choose(favourite)
+	smoothed := history.Snap(history.After(h.smoothed))
+	for j, steps := range w.steps {
+		card := &l.card.horizons[j]
+		medians := [NumSpeakers]float64{history.Last(), smoothed, history.Snap(history.After(h.seasonal[j])), history.Last()}
+		below := spread(steps) * history.Unit()
+		above := below
+		if modelled {
+			band, unit := w.level.outputs.Row(i)[numQuantiles*j:], history.Unit()*stretch(steps)
+			medians[Learned] = history.Snap(history.After(band[1] * unit))
+			below = (band[1] - band[0] + leastReach) * unit * w.model.widths[j][0]
+			above = (band[2] - band[1] + leastReach) * unit * w.model.widths[j][1]
+		}
+		median := medians[f.Speaker]
+		f.Bands[j] = Band{history.From(median, -below*card.widths[0]), median, history.From(median, above*card.widths[1])}
+
+		due := slot + features.Slot(steps)
+		if p := card.place(due); p != nil {
+			*p = pending{due: int32(due), waiting: true, low: float32(f.Bands[j].Low), high: float32(f.Bands[j].High)}
+			for speaker, value := range medians {
+				p.medians[speaker] = float32(value)
+			}
+		}
+	}
+}
+
+func (w *worker) setRisk(f *Forecast, i int, l *link, modelled bool) {
+	if l.sensors.CountsDiscards() {
+		f.DiscardChance = math.Sqrt(float64(l.sensors.Dropping()))
+		if modelled && w.model.Summary.LearntDiscards {
+			f.DiscardChance = float64(w.risk.outputs.Row(i)[len(riskSpans)])
+		}
+	}
+	limit := l.limit()
+	if math.IsNaN(limit) {
+		return
+	}
+	var peak [numQuantiles]float32
+	var chances [len(riskSpans)]float32
+	if modelled {
+		levels := w.level.outputs.Row(i)
+		for q := range peak {
+			peak[q] = levels[len(levels)-peakOutputs+q] * l.rate.Unit() * w.peakStretch()
+		}
+		copy(chances[:], w.risk.outputs.Row(i))
+	} else {
+		peak, chances = w.guessRisk(l, w.hunches[i].rise)
+	}
+	share := func(move float32) float64 { return min(l.rate.After(move)/l.sensors.Capacity(), 1) }
+	f.Peak = Band{share(peak[0]), share(peak[1]), share(peak[2])}
+	if l.peaks.Held() >= float32(limit) {
+		f.Chance, f.Outlook = 1, 1
+		return
+	}
+	for j := 1; j < len(chances); j++ {
+		chances[j] = max(chances[j], chances[j-1])
+	}
+	f.Chance, f.Outlook, f.Soon = float64(chances[2]), float64(chances[3]), medianWait(chances)
+}
+
+// guessRisk stands in for the model: the link goes on from the load that it
+// holds, rising as on earlier days, with errors of its usual size.
+func (w *worker) guessRisk(l *link, rise float32) (peak [numQuantiles]float32, chances [len(riskSpans)]float32) {
+	held := min(max(l.rate.Change(l.peaks.Held()), -2*l.rate.Unit()), 10)
+	distance := l.rate.Change(float32(l.limit()))
+	for j, span := range riskSpans {
+		middle := held + max(rise, 0)*float32(math.Sqrt(span.Hours()))
+		reach := spread(min(w.Grid.Steps(span), 24)) * l.rate.Unit()
+		chances[j] = float32(1 / (1 + math.Pow(9, float64((distance-middle)/reach))))
+		if span == peakSpans[0] {
+			peak = [...]float32{middle - reach, middle, middle + reach}
+		}
+	}
+	return peak, chances
+}
+
+// medianWait returns when half of the chance of an episode has passed, to the minute.
+func medianWait(chances [len(riskSpans)]float32) time.Duration {
+	half := chances[len(chances)-1] / 2
+	var before float32
+	var start time.Duration
+	for i, end := range riskSpans {
+		if chances[i] > half {
+			wait := start + time.Duration(float32(end-start)*(half-before)/(chances[i]-before))
+			return max(wait.Round(time.Minute), time.Minute)
+		}
+		before, start = chances[i], end
+	}
+	return start
+}
