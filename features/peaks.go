@@ -9,7 +9,7 @@ import (
 // queues betray bursts. Unlike the statistic, its past keeps its meaning after
 // a change of capacity, and it is known where the capacity is not.
 func (r *Reading) Load() float64 {
-	if r[Discards] > strayDiscards || r[Queue] > 0 {
+	if r[Discards] > fewestStrays || r[Queue] > 0 {
 		if raised := r.Congestion() * r[Capacity]; raised > r[Rate] {
 			return raised
 		}

@@ -78,7 +78,7 @@ func (s *Sensors) Dropping() float32 { return s.dropping[0] }
 func (s *Sensors) AppendInputs(dst []float32) []float32 {
 	first := len(dst)
 	unusual := func(i Sensor) float32 {
-		floor := floorShare*s.mean[i] + strayDiscards
+		floor := floorShare*s.mean[i] + fewestStrays
 		return log((s.latest[i] + floor) / (s.mean[i] + floor))
 	}
 	for i := ReverseRate; i < NumSensors; i++ {

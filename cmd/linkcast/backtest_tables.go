@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"linkcast/backtest"
+	"linkcast/forecast"
+	"linkcast/internal/output"
+	"linkcast/telemetry"
+)
+
+// backtestTables lays out a report. CSV has room for one table, and gets the errors.
+func backtestTables(report *backtest.Report, perLink bool, format output.Format) []output.Table {
+	errors := errorsTable(report)
+	if perLink && format == output.AsCSV {
+		return []output.Table{linkErrorsTable(report)}
+	}
+	if format == output.AsCSV {
+		return []output.Table{errors}
+	}
+	tables := []output.Table{{Title: backtestHeading(report)}, errors}
+	if perLink {
+		tables = append(tables, linksTable(report))
+	}
+	if len(report.Warnings) == 0 {
+		return append(tables, output.Table{Title: "No link has a capacity, so there are no warnings to score: see --capacity."})
+	}
+	tables = append(tables, warningsTable(report.Warnings))
+	if len(report.Reliability) > 0 {
+		tables = append(tables, reliabilityTable("Chance of an episode within the hour, in quiet time", report.Reliability))
+	}
+	if len(report.DiscardReliability) > 0 {
+		tables = append(tables, reliabilityTable("Chance of discards within the hour", report.DiscardReliability))
+	}
+	return tables
+}
+
+func backtestHeading(report *backtest.Report) string {
+	lines := []string{fmt.Sprintf("Links: %d, every %s from %s. Tested from %s to %s.", len(report.Links), secondsCell(report.StepSeconds).Shown,
+		output.Time(report.From).Shown, output.Time(report.TestFrom).Shown, output.Time(report.To).Shown)}
+	if report.Trainings > 1 {
+		lines = append(lines, fmt.Sprintf("Trained %d times, and promoted %d.", report.Trainings, report.Promotions))
+	}
+	var speakers []string
+	for speaker := forecast.Speaker(forecast.NumSpeakers); speaker > 0; speaker-- {
+		if share := report.Speakers[speaker-1]; share >= 0.005 {
+			speakers = append(speakers, fmt.Sprintf("%s %s", speaker-1, telemetry.FormatShare(share)))
+		}
+	}
+	if len(speakers) > 0 {
+		lines = append(lines, "Speaking: "+strings.Join(speakers, ", ")+".")
+	}
+	return strings.Join(append(lines, report.Notes...), "\n")
+}
+
+var errorsHeader = []string{"horizon", "method", "mae", "vs_last_value", "mae_points", "rmse", "mre", "in_band", "forecasts", "zero_actuals"}
+
+func errorsTable(report *backtest.Report) output.Table {
+	table := output.Table{Title: "Errors in " + report.Target.String() + " (points are percent of capacity; MRE leaves out zero actuals)", Header: errorsHeader}
+	addErrors(&table, report.Horizons)
+	return table
+}
+
+func linkErrorsTable(report *backtest.Report) output.Table {
+	table := output.Table{Header: append([]string{"link", "speaker", "time_of_day_share"}, errorsHeader...)}
+	for _, link := range report.Links {
+		addErrors(&table, link.Horizons, output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(orNaN(link.TimeOfDay)))
+	}
+	return table
+}
+
+func addErrors(table *output.Table, horizons []backtest.Horizon, lead ...output.Cell) {
+	for _, h := range horizons {
+		for _, e := range h.Errors {
+			band := output.None
+			if e.Method == backtest.Linkcast {
+				band = output.Share(h.Coverage)
+			}
+			table.Add(append(lead[:len(lead):len(lead)], secondsCell(h.Seconds), output.Text(e.Method), amountCell(e.MAE),
+				output.Number(orNaN(e.OverLastValue), 3), output.Number(orNaN(e.MAEPoints), 3), amountCell(e.RMSE),
+				output.Number(orNaN(e.MRE), 3), band, output.Count(h.Forecasts), output.Count(h.ZeroActuals))...)
+		}
+	}
+}
+
+func linksTable(report *backtest.Report) output.Table {
+	table := output.Table{Title: "Links (time of day: the share of variance that it alone explains)", Header: []string{
+		"link", "speaker", "time_of_day", "caught", "missed", "false", "horizon", "mae", "vs_last_value", "rmse", "mre", "in_band",
+	}}
+	for _, link := range report.Links {
+		lead := []output.Cell{output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(orNaN(link.TimeOfDay)), output.None, output.None, output.None}
+		if w := link.Warnings; w != nil {
+			lead[3], lead[4], lead[5] = output.Count(w.Caught), output.Count(w.Missed), output.Count(w.False)
+		}
+		for _, h := range link.Horizons {
+			if len(h.Errors) > 0 {
+				e := h.Errors[0]
+				table.Add(append(lead, secondsCell(h.Seconds), amountCell(e.MAE), output.Number(orNaN(e.OverLastValue), 3),
+					amountCell(e.RMSE), output.Number(orNaN(e.MRE), 3), output.Share(h.Coverage))...)
+				lead = make([]output.Cell, len(lead))
+			}
+		}
+	}
+	return table
+}
+
+func warningsTable(scores []backtest.WarningScore) output.Table {
+	table := output.Table{
+		Title:  fmt.Sprintf("Warnings of %d episodes", scores[0].Episodes),
+		Header: []string{"method", "caught", "missed", "false", "f1", "median_lead", "warnings_per_day"},
+	}
+	for _, s := range scores {
+		method, lead := s.Method, output.None
+		if s.ThresholdShare > 0 {
+			method += fmt.Sprintf(" (%s of the real one, in hindsight)", telemetry.FormatShare(s.ThresholdShare))
+		}
+		if s.Caught > 0 {
+			lead = secondsCell(s.MedianLeadSeconds)
+		}
+		table.Add(output.Text(method), output.Count(s.Caught), output.Count(s.Missed), output.Count(s.False),
+			output.Number(s.F1, 2), lead, output.Number(s.PerDay, 1))
+	}
+	return table
+}
+
+func reliabilityTable(title string, bins []backtest.Bin) output.Table {
+	table := output.Table{Title: title, Header: []string{"from", "to", "forecasts", "stated", "happened"}}
+	for _, bin := range bins {
+		table.Add(output.Share(bin.From), output.Share(bin.To), output.Count(bin.Forecasts), output.Share(bin.Stated), output.Share(bin.Observed))
+	}
+	return table
+}
+
+func secondsCell(seconds float64) output.Cell {
+	return output.Cell{Shown: telemetry.FormatDuration(time.Duration(seconds * float64(time.Second))), Exact: strconv.FormatFloat(seconds, 'f', -1, 64)}
+}
+
+// amountCell shows a value of unknown unit to four figures: "20.18M".
+func amountCell(value float64) output.Cell {
+	cell, prefix := output.Number(value, 0), ""
+	if value >= 1000 {
+		value, prefix = humanize.ComputeSI(value)
+	}
+	cell.Shown = strconv.FormatFloat(value, 'g', 4, 64) + prefix
+	return cell
+}
+
+func orNaN(value *float64) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return *value
+}
