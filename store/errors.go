@@ -9,6 +9,9 @@ var (
 	ErrDiskFull    = errors.New("the disk is nearly full")
 	ErrClosed      = errors.New("the store is closed")
 
+	// ErrRejected means that a server will never take these samples.
+	ErrRejected = errors.New("the server rejected samples")
+
 	// ErrCorrupt from Read comes with the samples that could still be read.
 	ErrCorrupt = errors.New("stored data is corrupt")
 )

@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"iter"
+	"math"
 
 	"linkcast/telemetry"
 )
@@ -40,3 +41,15 @@ type Store interface {
 
 	Close() error
 }
+
+// Selection narrows a list of interfaces, which spares an external store much work.
+type Selection struct {
+	Since  telemetry.Millis         // only interfaces with samples after this; First may then be no earlier
+	Device func(device string) bool // nil means every device
+}
+
+// AllInterfaces selects everything.
+var AllInterfaces = Selection{Since: math.MinInt64}
+
+// Wants reports whether the selection covers a device.
+func (s Selection) Wants(device string) bool { return s.Device == nil || s.Device(device) }

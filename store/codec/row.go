@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 
+	"linkcast/store"
 	"linkcast/telemetry"
 )
 
@@ -58,4 +59,31 @@ func (cell Cell) Decode(dst []telemetry.Sample, q Query) ([]telemetry.Sample, er
 		dst = dst[:len(dst)-1]
 	}
 	return dst, c.err()
+}
+
+// AppendPoll encodes a poll that stands alone, with its interfaces' names.
+func AppendPoll(dst []byte, poll telemetry.Poll) []byte {
+	dst = appendSized(dst, poll.Device)
+	for i := range poll.Rows {
+		dst = AppendCell(AppendInterface(dst, poll.Rows[i].Interface), 0, &poll.Rows[i].Sample)
+	}
+	return dst
+}
+
+// DecodePoll reads what AppendPoll wrote.
+func DecodePoll(data []byte) (telemetry.Poll, error) {
+	c := cursor{rest: data}
+	poll := telemetry.Poll{Device: string(c.sized())}
+	var one []telemetry.Sample
+	for len(c.rest) > 0 {
+		details, rest, err := DecodeInterface(c.rest)
+		if c.rest = rest; err != nil || c.take(1) == nil {
+			return poll, store.ErrCorrupt
+		}
+		if one, err = Cell(c.sized()).Decode(one[:0], Everything); err != nil || len(one) == 0 {
+			return poll, store.ErrCorrupt
+		}
+		poll.Rows = append(poll.Rows, telemetry.Row{Interface: details, Sample: one[0]})
+	}
+	return poll, c.err()
 }

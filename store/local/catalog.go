@@ -12,6 +12,7 @@ import (
 
 	"linkcast/store"
 	"linkcast/store/codec"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -103,7 +104,7 @@ func (s *Store) scan(start, end []byte, visit func(key, value []byte) error) err
 	for valid := it.First(); valid && err == nil; valid = it.Next() {
 		err = visit(it.Key(), it.Value())
 	}
-	return errors.Join(err, recognise(it.Close()))
+	return errors.Join(err, engine.Recognise(it.Close()))
 }
 
 func (s *Store) scanNumbers(kind byte, visit func(n number, value []byte) error) error {

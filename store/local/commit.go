@@ -15,6 +15,7 @@ import (
 
 	"linkcast/store"
 	"linkcast/store/codec"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -84,7 +85,7 @@ func (s *Store) writeChunks(ctx context.Context, staged *stage, tables *tableWri
 			}
 		}
 		// Retention frees whole files, so large days do not share one.
-		if tables.size >= tableBytes/8 {
+		if tables.size >= engine.TableBytes/8 {
 			if err := tables.endTable(); err != nil {
 				return nil, err
 			}
@@ -154,12 +155,12 @@ func (w *tableWriter) set(ctx context.Context, key, value []byte) error {
 			return err
 		}
 		w.paths = append(w.paths, path)
-		w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.engine.MakeWriterOptions(0, s.db.TableFormat()))
+		w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.db.TableOptions())
 	}
 	if err := w.table.Set(key, value); err != nil {
 		return err
 	}
-	if w.size += len(key) + len(value); w.size >= tableBytes {
+	if w.size += len(key) + len(value); w.size >= engine.TableBytes {
 		return w.endTable()
 	}
 	return nil

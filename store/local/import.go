@@ -83,5 +83,5 @@ func (s *Store) describeImported(details map[number]telemetry.Interface, hiddenO
 	if err != nil {
 		return err
 	}
-	return s.sync()
+	return s.db.Sync()
 }

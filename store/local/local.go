@@ -11,28 +11,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/time/rate"
 
 	"linkcast/store"
-	"linkcast/store/internal/folder"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
 const (
 	formatVersion = 1
-	scratchFolder = "tmp"
-	memTableBytes = 16 << 20
-	tableBytes    = 32 << 20
 
 	// DefaultRetention is a year and a margin, so that last year's same week is at hand.
 	DefaultRetention = 400 * day
@@ -51,9 +46,7 @@ type Options struct {
 type Store struct {
 	dir     string
 	options Options
-	engine  *pebble.Options
-	db      *pebble.DB
-	lock    io.Closer
+	db      *engine.DB
 
 	// Close cancels closing and waits for the calls in progress.
 	gate    sync.Mutex
@@ -87,86 +80,24 @@ func Open(dir string, options Options) (*Store, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.files = cmp.Or(options.files, vfs.Default)
 	s := &Store{
-		dir: dir, options: options, engine: engineOptions(options),
+		dir: dir, options: options,
 		clockNotice: rate.Sometimes{Interval: time.Hour},
 		entries:     map[telemetry.InterfaceID]*entry{}, numbered: map[number]*entry{},
 	}
 	s.closing, s.cancel = context.WithCancel(context.Background())
 	if err := s.open(); err != nil {
-		return nil, fmt.Errorf("opening the store in %s: %w", dir, errors.Join(recognise(err), s.Close()))
+		return nil, fmt.Errorf("opening the store in %s: %w", dir, errors.Join(err, s.Close()))
 	}
 	return s, nil
 }
 
 func (s *Store) open() (err error) {
-	if s.lock, err = folder.Claim(s.dir, formatVersion); err != nil {
-		return err
-	}
-	scratch := filepath.Join(s.dir, scratchFolder)
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o750)); err != nil {
-		return err
-	}
-	// Opening writes out the log, and Pebble would retry that for ever. It may use
-	// the reserve, or retention could never make room.
-	if disk, err := s.options.files.GetDiskUsage(s.dir); err == nil && disk.AvailBytes < 2*memTableBytes {
-		return s.checkRoom(0)
-	}
-	if s.db, err = pebble.Open(s.dir, s.engine); err != nil {
+	// Chunks are already packed, and rows do not live long.
+	tuning := engine.Tuning{CacheBytes: 64 << 20, Compression: sstable.NoCompression}
+	if s.db, err = engine.Open(s.dir, formatVersion, s.options.files, s.options.Logger, tuning); err != nil {
 		return err
 	}
 	return s.loadCatalog()
-}
-
-func engineOptions(options Options) *pebble.Options {
-	log := &engineLog{logger: options.Logger, throttle: rate.Sometimes{First: 3, Interval: time.Minute}}
-	engine := &pebble.Options{
-		FS:                         options.files,
-		FormatMajorVersion:         pebble.FormatTableFormatV6,
-		CacheSize:                  64 << 20, // memory tables count against it
-		MemTableSize:               memTableBytes,
-		L0StopWritesThreshold:      200,
-		CompactionConcurrencyRange: func() (lower, upper int) { return 1, 2 },
-		Logger:                     log,
-		// Left alone, Pebble ends the process over one bad block.
-		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
-			log.Errorf("%s is corrupt: %v", info.Path, info.Details)
-		}},
-	}
-	engine.Experimental.ReadSamplingMultiplier = -1 // rows are dropped before reads could repay a compaction
-	for level := range engine.Levels {
-		engine.TargetFileSizes[level] = tableBytes
-		engine.Levels[level].IndexBlockSize = 4 << 10
-		// Chunks are already packed, and rows do not live long.
-		engine.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
-	}
-	engine.EnsureDefaults()
-	return engine
-}
-
-type engineLog struct {
-	logger   *slog.Logger
-	throttle rate.Sometimes
-}
-
-func (l *engineLog) Infof(format string, args ...any) { l.logger.Debug(fmt.Sprintf(format, args...)) }
-
-func (l *engineLog) Errorf(format string, args ...any) {
-	l.throttle.Do(func() { l.logger.Error("trouble in the store", "error", fmt.Sprintf(format, args...)) })
-}
-
-// Fatalf must not return: Pebble can no longer tell what is on disk.
-func (l *engineLog) Fatalf(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "linkcast: stopping, because the store cannot write to its disk; "+
-		"what it has acknowledged is safe: %s\n", fmt.Sprintf(format, args...))
-	os.Exit(1)
-}
-
-// recognise marks Pebble's reports of corruption as store.ErrCorrupt.
-func recognise(err error) error {
-	if pebble.IsCorruptionError(err) && !errors.Is(err, store.ErrCorrupt) {
-		return fmt.Errorf("%w: %w", store.ErrCorrupt, err)
-	}
-	return err
 }
 
 // enter admits a call, which must end with s.calls.Done.
@@ -187,30 +118,36 @@ func (s *Store) interrupted(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// checkRoom comes before every write: Pebble cannot survive a full disk.
-func (s *Store) checkRoom(size uint64) error { return folder.CheckRoom(s.options.files, s.dir, size) }
+// WithCopy calls use with a folder that holds a consistent copy of the store,
+// which stays in use meanwhile. The copy is mostly hard links, and lasts until
+// use returns.
+func (s *Store) WithCopy(ctx context.Context, use func(dir string) error) error {
+	parent, err := os.MkdirTemp(s.db.Scratch(), "")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(parent)
+	dir := filepath.Join(parent, "copy")
+	// Pebble copies the log after it has listed the tables, so without the lock
+	// a fold or import could be caught in part.
+	if err := s.withUpkeep(ctx, func() error { return s.db.CopyTo(dir) }); err != nil {
+		return err
+	}
+	if err := use(dir); err != nil {
+		return err
+	}
+	// After Close, another process may have cleared the copy away under use.
+	return s.interrupted(ctx)
+}
 
-// sync makes all writes so far durable. Concurrent callers share one fsync.
-func (s *Store) sync() error { return s.db.LogData(nil, pebble.Sync) }
-
-// Checkpoint makes a consistent copy of the store in a new folder, while it
-// stays in use. On the same disk the copy is mostly hard links.
-func (s *Store) Checkpoint(ctx context.Context, dir string) error {
+func (s *Store) withUpkeep(ctx context.Context, work func() error) error {
 	if err := s.enter(ctx); err != nil {
 		return err
 	}
 	defer s.calls.Done()
-	if err := s.checkRoom(0); err != nil {
-		return err
-	}
-	// Pebble copies the log after it has listed the tables, so a fold or import
-	// in between could be caught in part.
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
-	if err := s.db.Checkpoint(dir, pebble.WithFlushedWAL()); err != nil {
-		return fmt.Errorf("copying the store: %w", err)
-	}
-	return folder.WriteFormat(dir, formatVersion)
+	return work()
 }
 
 // Close interrupts imports and upkeep, and releases the store.
@@ -225,9 +162,6 @@ func (s *Store) Close() (err error) {
 	s.calls.Wait()
 	if s.db != nil {
 		err = s.db.Close()
-	}
-	if s.lock != nil {
-		err = errors.Join(err, s.lock.Close())
 	}
 	return err
 }

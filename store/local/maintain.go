@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -16,29 +17,18 @@ import (
 // retention and the size cap. Call it every few minutes; it does not hold up
 // Append or Read, and is cheap when there is nothing to do.
 func (s *Store) Maintain(ctx context.Context, now time.Time) error {
-	if err := s.enter(ctx); err != nil {
-		return err
-	}
-	defer s.calls.Done()
-	s.upkeep.Lock()
-	defer s.upkeep.Unlock()
-	var err error
-	if s.foldIsDue() {
-		err = s.fold(ctx)
-	}
-	// Old days go even if that failed, since it may have failed for lack of room.
-	return errors.Join(err, s.reclaim(ctx), s.expire(ctx, now))
+	return s.withUpkeep(ctx, func() (err error) {
+		if s.foldIsDue() {
+			err = s.fold(ctx)
+		}
+		// Old days go even if that failed, since it may have failed for lack of room.
+		return errors.Join(err, s.reclaim(ctx), s.expire(ctx, now))
+	})
 }
 
 // Compact folds all recent polls into chunks now, and frees the room they took.
 func (s *Store) Compact(ctx context.Context) error {
-	if err := s.enter(ctx); err != nil {
-		return err
-	}
-	defer s.calls.Done()
-	s.upkeep.Lock()
-	defer s.upkeep.Unlock()
-	return errors.Join(s.fold(ctx), s.reclaim(ctx))
+	return s.withUpkeep(ctx, func() error { return errors.Join(s.fold(ctx), s.reclaim(ctx)) })
 }
 
 // reclaim rids the disk of replaced chunks, which Pebble would leave for long.
@@ -47,11 +37,11 @@ func (s *Store) reclaim(ctx context.Context) error {
 	for s.superseded = slices.Compact(s.superseded); len(s.superseded) > 0; s.superseded = s.superseded[1:] {
 		d := s.superseded[0]
 		size, err := s.daysSize(d, d)
-		if err := errors.Join(err, s.interrupted(ctx), s.checkRoom(size)); err != nil {
+		if err := errors.Join(err, s.interrupted(ctx), s.db.CheckRoom(size)); err != nil {
 			return err
 		}
 		if err := s.db.Compact(ctx, periodKey(chunkKind, d), periodKey(chunkKind, d+1), false); err != nil {
-			return fmt.Errorf("compacting day %s: %w", dayName(d), recognise(err))
+			return fmt.Errorf("compacting day %s: %w", dayName(d), engine.Recognise(err))
 		}
 	}
 	return nil
@@ -165,7 +155,7 @@ func (s *Store) Size() uint64 {
 // EstimateSize returns the disk space that busy interfaces need once the
 // retention is filled, with the room that compaction works in.
 func EstimateSize(interfaces int, interval, retention time.Duration) uint64 {
-	const chunkBytes, rowBytes, logBytes = 20, 80, 4 * memTableBytes
+	const chunkBytes, rowBytes, logBytes = 20, 80, 4 * engine.MemTableBytes
 	// Compacting a day holds its old chunks, its new ones and the merged copy.
 	polls := (retention.Seconds() + 3*day.Seconds()) / interval.Seconds()
 	return uint64(float64(interfaces)*(polls*chunkBytes+2*foldAfter*rowBytes)) + logBytes

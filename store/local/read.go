@@ -10,6 +10,7 @@ import (
 
 	"linkcast/store"
 	"linkcast/store/codec"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -63,7 +64,7 @@ type reader struct {
 func (r *reader) seek(want position) (position, error) {
 	r.key = want.appendTo(r.key[:0])
 	if !r.it.SeekGE(r.key) {
-		return position{}, recognise(r.it.Error())
+		return position{}, engine.Recognise(r.it.Error())
 	}
 	return positionOf(r.it.Key()), nil
 }
@@ -101,7 +102,7 @@ func (r *reader) readRows(n number) error {
 				found = positionOf(r.it.Key())
 			}
 		}
-		if err = cmp.Or(err, recognise(r.it.Error())); err != nil {
+		if err = cmp.Or(err, engine.Recognise(r.it.Error())); err != nil {
 			return fmt.Errorf("recent polls: %w", err)
 		}
 		if found.kind != rowKind {
@@ -121,5 +122,5 @@ func (s *Store) periods(kind byte) ([]int64, error) {
 	for valid := it.First(); valid; valid = it.SeekGE(periodKey(kind, found[len(found)-1]+1)) {
 		found = append(found, positionOf(it.Key()).period)
 	}
-	return found, recognise(it.Close())
+	return found, engine.Recognise(it.Close())
 }

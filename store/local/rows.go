@@ -27,13 +27,13 @@ func (s *Store) Append(ctx context.Context, poll telemetry.Poll) error {
 		return err
 	}
 	defer s.calls.Done()
-	if err := s.checkRoom(0); err != nil {
+	if err := s.db.CheckRoom(0); err != nil {
 		return err
 	}
 	if err := s.write(func(batch *pebble.Batch) { s.addRows(batch, poll.Rows) }); err != nil {
 		return fmt.Errorf("storing a poll of %s: %w", poll.Device, err)
 	}
-	return s.sync()
+	return s.db.Sync()
 }
 
 func (s *Store) addRows(batch *pebble.Batch, rows []telemetry.Row) {

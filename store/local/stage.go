@@ -11,6 +11,7 @@ import (
 	"sort"
 
 	"linkcast/store/codec"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -42,10 +43,10 @@ const (
 )
 
 func (s *Store) newStage() (*stage, error) {
-	if err := s.checkRoom(0); err != nil {
+	if err := s.db.CheckRoom(0); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(filepath.Join(s.dir, scratchFolder), "")
+	dir, err := os.MkdirTemp(s.db.Scratch(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func (st *stage) grow(ctx context.Context, size int) error {
 	before := st.size
 	if st.size += int64(size); st.size/roomCheckBytes != before/roomCheckBytes {
 		// The margin makes bulk work stop well before Append would have to.
-		if err := st.store.checkRoom(uint64(size) + memTableBytes); err != nil {
+		if err := st.store.db.CheckRoom(uint64(size) + engine.MemTableBytes); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -41,13 +42,15 @@ func (s Subject) entries(t *testing.T, device string) []store.Entry {
 
 // Run checks the contract of store.Store.
 func Run(t *testing.T, s Subject) {
-	t.Run("exact values", s.exactValues)
-	t.Run("ranges and fields", s.rangesAndFields)
-	t.Run("merging", s.merging)
-	t.Run("details", s.details)
-	t.Run("odd names", s.oddNames)
-	t.Run("failed import", s.failedImport)
-	t.Run("concurrent use", s.concurrentUse)
+	// The checks use different devices, so they can wait for a slow server together.
+	var checks sync.WaitGroup
+	for name, check := range map[string]func(*testing.T){
+		"exact values": s.exactValues, "ranges and fields": s.rangesAndFields, "merging": s.merging,
+		"details": s.details, "odd names": s.oddNames, "failed import": s.failedImport, "concurrent use": s.concurrentUse,
+	} {
+		checks.Go(func() { t.Run(name, check) })
+	}
+	checks.Wait()
 }
 
 func sampleWith(at telemetry.Millis, f telemetry.Field, value uint64) telemetry.Sample {

@@ -1,0 +1,184 @@
+package influx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"linkcast/internal/influxql"
+	"linkcast/store"
+	"linkcast/store/remote"
+	"linkcast/telemetry"
+)
+
+const (
+	// sliceLength is safely under the 72 hours that InfluxDB 3 Core reads at once.
+	sliceLength = 48 * time.Hour
+	// slicesPerRequest saves round trips.
+	slicesPerRequest = 12
+
+	// The times that InfluxDB can hold, less a margin.
+	earliest telemetry.Millis = math.MinInt64/1_000_000 + 1e9
+	latest   telemetry.Millis = math.MaxInt64/1_000_000 - 1e9
+)
+
+// slices returns bounded conditions that cover all samples with from < time <= to.
+func (s *Store) slices(ctx context.Context, from, to telemetry.Millis) (conditions []string, err error) {
+	from, to = max(from, earliest), min(to, latest)
+	cover := func(start, end telemetry.Millis) {
+		for from = max(from, start); from < min(end, to); from = from.Add(sliceLength) {
+			conditions = append(conditions, influxql.Between(from, min(from.Add(sliceLength), to)))
+		}
+	}
+	if from >= to || to <= from.Add(slicesPerRequest*sliceLength) {
+		cover(from, to)
+		return conditions, nil
+	}
+	query := "SELECT seen FROM " + daysMeasurement + " WHERE " + influxql.Between(from, to.Add(day))
+	err = s.client.Query(ctx, query, func(series influxql.Series) error {
+		for _, row := range series.Values {
+			end, err := row[0].Int()
+			if err != nil {
+				return err
+			}
+			cover(telemetry.Millis(end).Add(-day), telemetry.Millis(end))
+		}
+		return nil
+	})
+	return conditions, err
+}
+
+// Read implements store.Reader. It leaves out samples that have none of the fields.
+func (s *Store) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
+	from, to telemetry.Millis, fields telemetry.FieldSet,
+) ([]telemetry.Sample, error) {
+	wanted := slices.Collect((fields & telemetry.AllFields).All())
+	conditions, err := s.slices(ctx, from, to)
+	if err != nil || len(wanted) == 0 {
+		return dst, err
+	}
+	var columns []string
+	for _, f := range wanted {
+		columns = append(columns, influxql.Identifier(remote.FieldNames[f]))
+	}
+	selection := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s = %s AND ", strings.Join(columns, ","), remote.SamplesMeasurement,
+		remote.DeviceTag, influxql.String(remote.Encode(id.Device)), remote.InterfaceTag, influxql.String(remote.Encode(id.Name)))
+	before := len(dst)
+	for some := range slices.Chunk(conditions, slicesPerRequest) {
+		err := s.client.Query(ctx, selection+strings.Join(some, ";"+selection), func(series influxql.Series) error {
+			for _, row := range series.Values {
+				dst = append(dst, telemetry.Sample{})
+				if err := parseSample(&dst[len(dst)-1], row, wanted); err != nil {
+					return fmt.Errorf("%s holds a value that linkcast did not write: %w", remote.SamplesMeasurement, err)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return dst[:before], err
+		}
+	}
+	return dst, nil
+}
+
+var errColumns = errors.New("the answer has other columns than were asked for")
+
+func parseSample(sample *telemetry.Sample, row []influxql.Value, fields []telemetry.Field) error {
+	if len(row) != 1+len(fields) {
+		return errColumns
+	}
+	t, err := row[0].Int()
+	sample.Time = telemetry.Millis(t)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		switch f, cell := fields[i], row[1+i]; {
+		case cell.Null():
+		case telemetry.Floats.Has(f):
+			var v float64
+			v, err = cell.Float()
+			sample.SetFloat(f, v)
+		default:
+			var v int64
+			v, err = cell.Int()
+			sample.Set(f, uint64(v))
+		}
+	}
+	return err
+}
+
+// Interfaces implements store.Reader. Its cost grows with the days stored; Select's need not.
+func (s *Store) Interfaces(ctx context.Context) ([]store.Entry, error) {
+	return s.Select(ctx, store.AllInterfaces)
+}
+
+// The statements that Select sends for each slice, in order.
+const (
+	firstSeen = iota
+	lastSeen
+	lastDetails
+)
+
+var listings = [...]string{
+	firstSeen:   "first(seen)",
+	lastSeen:    "last(seen)",
+	lastDetails: `last(description) AS d, last(bundle) AS b, last("index") AS i, last("type") AS t`,
+}
+
+// Select lists some of the stored interfaces, ordered by ID.
+func (s *Store) Select(ctx context.Context, selection store.Selection) ([]store.Entry, error) {
+	conditions, err := s.slices(ctx, selection.Since, latest)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[telemetry.InterfaceID]store.Entry{}
+	for _, condition := range conditions {
+		var statements []string
+		for _, listing := range listings {
+			statements = append(statements, fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY %s, %s",
+				listing, remote.DetailsMeasurement, condition, remote.DeviceTag, remote.InterfaceTag))
+		}
+		err := s.client.Query(ctx, strings.Join(statements, ";"), func(series influxql.Series) error {
+			id := remote.IDOf(series.Tags)
+			if len(series.Values) == 0 || !selection.Wants(id.Device) {
+				return nil
+			}
+			e, known := entries[id]
+			if !known {
+				e = store.Entry{Interface: telemetry.Interface{ID: id}, First: latest, Last: earliest}
+			}
+			err := updateEntry(&e, series.Statement, series.Values[0])
+			entries[id] = e
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.SortedFunc(maps.Values(entries), func(a, b store.Entry) int { return a.ID.Compare(b.ID) }), nil
+}
+
+func updateEntry(e *store.Entry, statement int, row []influxql.Value) error {
+	if statement != lastDetails {
+		t, err := row[0].Int()
+		e.First, e.Last = min(e.First, telemetry.Millis(t)), max(e.Last, telemetry.Millis(t))
+		return err
+	}
+	if len(row) != 5 {
+		return errColumns
+	}
+	for i, text := range []*string{&e.Description, &e.Bundle} {
+		if cell := row[1+i]; !cell.Null() {
+			*text = remote.Decode(cell.Text())
+		}
+	}
+	for i, integer := range []*uint32{&e.Index, &e.Type} {
+		if v, err := row[3+i].Int(); err == nil {
+			*integer = uint32(v)
+		}
+	}
+	return nil
+}

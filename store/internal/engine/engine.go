@@ -1,0 +1,162 @@
+// Package engine opens Pebble the way that the embedded store and the spool
+// need it: in a locked folder with a format version, and wary of a full disk.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/dustin/go-humanize"
+	"golang.org/x/time/rate"
+
+	"linkcast/store"
+)
+
+// The sizes of the table in memory, and of a full one on disk.
+const (
+	MemTableBytes = 16 << 20
+	TableBytes    = 32 << 20
+)
+
+// Tuning is what differs between databases.
+type Tuning struct {
+	CacheBytes  int64 // tables in memory count against it
+	Compression *sstable.CompressionProfile
+}
+
+// DB is an open database.
+type DB struct {
+	*pebble.DB
+	dir     string
+	version int
+	options *pebble.Options
+	lock    io.Closer
+}
+
+// Open opens the database in dir, creating it if there is none.
+func Open(dir string, version int, files vfs.FS, logger *slog.Logger, tuning Tuning) (*DB, error) {
+	lock, err := claim(dir, version)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{dir: dir, version: version, options: pebbleOptions(files, logger, tuning), lock: lock}
+	if err := db.open(); err != nil {
+		return nil, errors.Join(Recognise(err), lock.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) open() (err error) {
+	if err := os.RemoveAll(db.Scratch()); err != nil {
+		return err
+	}
+	// Opening writes out the log, and Pebble would retry that for ever. It may use
+	// the reserve, or retention could never make room.
+	if disk, err := db.options.FS.GetDiskUsage(db.dir); err == nil && disk.AvailBytes < 2*MemTableBytes {
+		return db.CheckRoom(0)
+	}
+	if err := os.Mkdir(db.Scratch(), 0o750); err != nil {
+		return err
+	}
+	db.DB, err = pebble.Open(db.dir, db.options)
+	return err
+}
+
+func pebbleOptions(files vfs.FS, logger *slog.Logger, tuning Tuning) *pebble.Options {
+	log := &engineLog{logger: logger, throttle: rate.Sometimes{First: 3, Interval: time.Minute}}
+	options := &pebble.Options{
+		FS:                         files,
+		FormatMajorVersion:         pebble.FormatTableFormatV6,
+		CacheSize:                  tuning.CacheBytes,
+		MemTableSize:               MemTableBytes,
+		L0StopWritesThreshold:      200,
+		CompactionConcurrencyRange: func() (lower, upper int) { return 1, 2 },
+		Logger:                     log,
+		// Left alone, Pebble ends the process over one bad block.
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			log.Errorf("%s is corrupt: %v", info.Path, info.Details)
+		}},
+	}
+	options.Experimental.ReadSamplingMultiplier = -1 // what is new is dropped before reads could repay a compaction
+	for level := range options.Levels {
+		options.TargetFileSizes[level] = TableBytes
+		options.Levels[level].Compression = func() *sstable.CompressionProfile { return tuning.Compression }
+	}
+	options.EnsureDefaults()
+	return options
+}
+
+// Scratch returns a folder on the same disk, which Open empties.
+func (db *DB) Scratch() string { return filepath.Join(db.dir, "tmp") }
+
+// TableOptions are for writing tables that the database is to ingest.
+func (db *DB) TableOptions() sstable.WriterOptions {
+	return db.options.MakeWriterOptions(0, db.TableFormat())
+}
+
+// CheckRoom returns store.ErrDiskFull unless size more bytes fit on the disk,
+// with a reserve for work under way. It must come before writes, because Pebble
+// cannot survive a failed write to its log.
+func (db *DB) CheckRoom(size uint64) error {
+	disk, err := db.options.FS.GetDiskUsage(db.dir)
+	if err != nil {
+		return fmt.Errorf("finding the free space in %s: %w", db.dir, err)
+	}
+	reserve := min(max(disk.TotalBytes/20, 4*MemTableBytes), 512<<20)
+	if need := reserve + size; disk.AvailBytes < need {
+		return fmt.Errorf("%w: %s has %s free, and needs %s for this write; what is stored is safe",
+			store.ErrDiskFull, db.dir, humanize.IBytes(disk.AvailBytes), humanize.IBytes(need))
+	}
+	return nil
+}
+
+// Sync makes all writes so far durable. Concurrent callers share one fsync.
+func (db *DB) Sync() error { return db.LogData(nil, pebble.Sync) }
+
+// CopyTo makes a copy in a new folder, mostly of hard links if that is on the same disk.
+func (db *DB) CopyTo(dir string) error {
+	if err := db.CheckRoom(2 * MemTableBytes); err != nil {
+		return err
+	}
+	if err := db.Checkpoint(dir, pebble.WithFlushedWAL()); err != nil {
+		return fmt.Errorf("copying %s: %w", db.dir, err)
+	}
+	return writeFormat(dir, db.version)
+}
+
+// Close releases the database and its folder.
+func (db *DB) Close() error { return errors.Join(db.DB.Close(), db.lock.Close()) }
+
+type engineLog struct {
+	logger   *slog.Logger
+	throttle rate.Sometimes
+}
+
+func (l *engineLog) Infof(format string, args ...any) { l.logger.Debug(fmt.Sprintf(format, args...)) }
+
+func (l *engineLog) Errorf(format string, args ...any) {
+	l.throttle.Do(func() { l.logger.Error("trouble in the store", "error", fmt.Sprintf(format, args...)) })
+}
+
+// Fatalf must not return: Pebble can no longer tell what is on disk.
+func (l *engineLog) Fatalf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "linkcast: stopping, because the store cannot write to its disk; "+
+		"what it has acknowledged is safe: %s\n", fmt.Sprintf(format, args...))
+	os.Exit(1)
+}
+
+// Recognise marks Pebble's reports of corruption as store.ErrCorrupt.
+func Recognise(err error) error {
+	if pebble.IsCorruptionError(err) && !errors.Is(err, store.ErrCorrupt) {
+		return fmt.Errorf("%w: %w", store.ErrCorrupt, err)
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"linkcast/store"
+)
+
+const (
+	formatFile = "FORMAT"
+	lockFile   = "OWNER"
+)
+
+// claim creates dir if need be, locks it until the result is closed, and checks
+// that this program can read its format.
+func claim(dir string, version int) (io.Closer, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o640)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = store.ErrLocked
+	}
+	if err == nil {
+		err = checkFormat(dir, version)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+func checkFormat(dir string, version int) error {
+	text, err := os.ReadFile(filepath.Join(dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return writeFormat(dir, version)
+	} else if err != nil {
+		return err
+	}
+	found, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || found < 1 {
+		return fmt.Errorf("%w: the file %s holds no version number", store.ErrCorrupt, formatFile)
+	}
+	if found > version {
+		return fmt.Errorf("%w: it has format %d and this one reads up to %d; upgrade linkcast",
+			store.ErrNewerFormat, found, version)
+	}
+	return nil
+}
+
+// writeFormat records the format version of the data in dir.
+func writeFormat(dir string, version int) error {
+	return renameio.WriteFile(filepath.Join(dir, formatFile), fmt.Appendln(nil, version), 0o640, renameio.WithTempDir(dir))
+}

@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/influxdata/influxdb-client-go/v2/api"
+	influxhttp "github.com/influxdata/influxdb-client-go/v2/api/http"
+	"github.com/influxdata/influxdb-client-go/v2/api/write"
+
+	"linkcast/store"
+	"linkcast/store/codec"
+	"linkcast/telemetry"
+)
+
+const (
+	// requestBytes stays under the 1 MiB that proxies allow by default.
+	requestBytes = 900 << 10
+	importTries  = 8
+	day          = 24 * time.Hour
+)
+
+// Target is where and how a Writer writes.
+type Target struct {
+	URL, Org, Bucket string
+	Client           *http.Client
+	Dialect          Dialect
+	Scratch          string // a folder for imports under way; empty means the system's
+}
+
+// Writer is the writing half of an external store. Every point carries its
+// time, so writing it again changes nothing.
+type Writer struct {
+	target Target
+	api    api.WriteAPIBlocking
+}
+
+// strictClient takes only 204 for success: a login page answers 200.
+type strictClient struct{ client *http.Client }
+
+func (c strictClient) Do(request *http.Request) (*http.Response, error) {
+	return Do(c.client, request, http.StatusNoContent)
+}
+
+// NewWriter returns a writer; it does not contact the server.
+func NewWriter(target Target) *Writer {
+	service := influxhttp.NewService(strings.TrimRight(target.URL, "/")+"/", "",
+		influxhttp.DefaultOptions().SetHTTPDoer(strictClient{target.Client}))
+	options := write.DefaultOptions().SetPrecision(time.Millisecond)
+	return &Writer{target, api.NewWriteAPIBlocking(target.Org, target.Bucket, service, options)}
+}
+
+// Probe writes a point that any sound server takes.
+func (w *Writer) Probe(ctx context.Context) error {
+	return w.api.WriteRecord(ctx, "linkcast_probe ok=1i")
+}
+
+// post fails with store.ErrRejected if trying again cannot help.
+func (w *Writer) post(ctx context.Context, lines []byte) error {
+	err := w.api.WriteRecord(ctx, string(lines))
+	status, _ := errors.AsType[*statusError](err)
+	if status == nil || status.code != http.StatusBadRequest && status.code != http.StatusUnprocessableEntity {
+		return err
+	}
+	// A wrong path or scheme gets a 400 too, and is no reason to give up samples.
+	if err := w.Probe(ctx); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", store.ErrRejected, err)
+}
+
+// batch gathers lines into requests. It goes on past a rejection, and keeps the first.
+type batch struct {
+	post       func(lines []byte) error
+	dialect    Dialect
+	lines, key []byte
+	lastDay    time.Time
+	rejection  error
+}
+
+// add takes samples of one interface, in rising order of time.
+func (b *batch) add(i telemetry.Interface, samples []telemetry.Sample, imported bool) error {
+	b.key = AppendID(append(b.key[:0], SamplesMeasurement...), i.ID)
+	for k := range samples {
+		t := samples[k].Time
+		today := t.Time().Truncate(day)
+		if !today.Equal(b.lastDay) {
+			b.lines, b.lastDay = b.dialect.AppendDay(b.lines, t), today
+		}
+		// Details at both ends of each day give the span, whatever the server expires.
+		if k == 0 || k == len(samples)-1 || samples[k-1].Time.Time().Before(today) || samples[k+1].Time.Time().Sub(today) >= day {
+			b.lines = b.dialect.AppendDetails(b.lines, i, t, imported)
+		}
+		if b.lines = appendSample(b.lines, b.key, &samples[k], b.dialect); len(b.lines) >= requestBytes {
+			if err := b.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *batch) flush() error {
+	if len(b.lines) == 0 {
+		return nil
+	}
+	err := b.post(b.lines)
+	b.lines, b.lastDay = b.lines[:0], time.Time{}
+	if !errors.Is(err, store.ErrRejected) {
+		return err
+	}
+	if b.rejection == nil {
+		b.rejection = err
+	}
+	return nil
+}
+
+func (b *batch) finish() error {
+	if err := b.flush(); err != nil {
+		return err
+	}
+	return b.rejection
+}
+
+// Append implements store.Store.
+func (w *Writer) Append(ctx context.Context, poll telemetry.Poll) error {
+	return w.Send(ctx, []telemetry.Poll{poll})
+}
+
+// Send writes polls in as few requests as it can.
+func (w *Writer) Send(ctx context.Context, polls []telemetry.Poll) error {
+	b := batch{post: func(lines []byte) error { return w.post(ctx, lines) }, dialect: w.target.Dialect}
+	for _, poll := range polls {
+		for _, row := range poll.Rows {
+			if err := b.add(row.Interface, []telemetry.Sample{row.Sample}, false); err != nil {
+				return err
+			}
+		}
+	}
+	return b.finish()
+}
+
+// Import implements store.Store. Servers have no transactions, so it reads all
+// of the history before it writes any. If the server then fails for long, a part
+// stays stored, and importing again completes it.
+func (w *Writer) Import(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
+	return Replayable(w.target.Scratch, history, func(history iter.Seq2[telemetry.Series, error]) error {
+		return w.SendHistory(ctx, history)
+	})
+}
+
+// SendHistory writes series as they come, and rides out short failures.
+func (w *Writer) SendHistory(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
+	if err := w.Probe(ctx); err != nil {
+		return err
+	}
+	b := batch{dialect: w.target.Dialect, post: func(lines []byte) error {
+		_, err := backoff.Retry(ctx, func() (struct{}, error) {
+			err := w.post(ctx, lines)
+			if errors.Is(err, store.ErrRejected) {
+				err = backoff.Permanent(err)
+			}
+			return struct{}{}, err
+		}, backoff.WithMaxTries(importTries))
+		return err
+	}}
+	var err error
+	for series, readErr := range history {
+		if err = readErr; err == nil {
+			err = b.add(series.Interface, series.Samples, true)
+		}
+		if err != nil {
+			break
+		}
+	}
+	if err == nil {
+		err = b.finish()
+	}
+	if err != nil {
+		return fmt.Errorf("the server may hold only a part of the history; importing again is safe: %w", err)
+	}
+	return nil
+}
+
+// Replayable saves history to a file in dir and, if all of it could be read,
+// calls use with a sequence that can be ranged over many times.
+func Replayable(dir string, history iter.Seq2[telemetry.Series, error], use func(iter.Seq2[telemetry.Series, error]) error) error {
+	file, err := os.CreateTemp(dir, "linkcast-import-")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Without a name, the file vanishes however the process ends.
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	if err := codec.WriteStream(file, history); err != nil {
+		return err
+	}
+	return use(func(yield func(telemetry.Series, error) bool) {
+		codec.ReadStream(io.NewSectionReader(file, 0, 1<<62))(yield)
+	})
+}
+
+// Close releases idle connections.
+func (w *Writer) Close() error {
+	w.target.Client.CloseIdleConnections()
+	return nil
+}

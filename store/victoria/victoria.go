@@ -1,0 +1,134 @@
+// Package victoria keeps samples in VictoriaMetrics, a single node or a cluster.
+// It writes line protocol, and reads through the server's own API.
+package victoria
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"linkcast/store"
+	"linkcast/store/remote"
+	"linkcast/telemetry"
+)
+
+// Config names a single node by URL, or a cluster by WriteURL and ReadURL.
+type Config struct {
+	URL           string `yaml:"url"`
+	WriteURL      string `yaml:"write_url"` // http://vminsert:8480/insert/0/influx
+	ReadURL       string `yaml:"read_url"`  // http://vmselect:8481/select/0/prometheus
+	remote.Access `yaml:",inline"`
+}
+
+// Validate checks the settings without contacting the server.
+func (c Config) Validate() error {
+	switch {
+	case c.WriteURL == "" && c.ReadURL == "":
+		return cmp.Or(remote.CheckURL("url", c.URL), c.Access.Validate())
+	case c.URL != "":
+		return errors.New("give url for a single node, or write_url and read_url for a cluster, not both")
+	}
+	return cmp.Or(remote.CheckURL("write_url", c.WriteURL), remote.CheckURL("read_url", c.ReadURL), c.Access.Validate())
+}
+
+// Store is a VictoriaMetrics server. Any number of processes can share it. It
+// departs from store.Store in three ways: a write takes up to ten seconds to show,
+// a value once written cannot be replaced, and floats keep 12 digits.
+type Store struct {
+	*remote.Writer
+	client  *http.Client
+	readURL string
+	// patience is how long an import may take to show.
+	patience time.Duration
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open does not contact the server. Imports wait in the folder scratch.
+func Open(c Config, scratch string) (*Store, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	client, err := c.Client("Bearer")
+	if err != nil {
+		return nil, err
+	}
+	target := remote.Target{URL: cmp.Or(c.WriteURL, c.URL), Client: client, Dialect: dialect{}, Scratch: scratch}
+	return &Store{remote.NewWriter(target), client, strings.TrimRight(cmp.Or(c.ReadURL, c.URL), "/"), time.Minute}, nil
+}
+
+// Import implements store.Store. The server silently drops what is older than
+// its retention, a month by default, so Import checks that the oldest sample arrived.
+func (s *Store) Import(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
+	var id telemetry.InterfaceID
+	oldest := telemetry.Millis(math.MaxInt64)
+	err := s.Writer.Import(ctx, func(yield func(telemetry.Series, error) bool) {
+		for series, err := range history {
+			for i := range series.Samples {
+				if sample := &series.Samples[i]; sample.Time < oldest && sample.Present != 0 {
+					id, oldest = series.Interface.ID, sample.Time
+				}
+			}
+			if !yield(series, err) {
+				return
+			}
+		}
+	})
+	if err != nil || oldest == math.MaxInt64 {
+		return err
+	}
+	_, err = backoff.Retry(ctx, func() ([]telemetry.Sample, error) {
+		found, err := s.Read(ctx, nil, id, oldest-1, oldest, telemetry.AllFields)
+		if err == nil && len(found) == 0 {
+			err = fmt.Errorf("%w: VictoriaMetrics has not kept those of %s; raise its -retentionPeriod and import again",
+				store.ErrRejected, oldest.Time().Format(time.DateOnly))
+		}
+		return found, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)), backoff.WithMaxElapsedTime(s.patience))
+	return err
+}
+
+// The server holds integers exactly only up to 2^53. So a field's own series has
+// the low bits, where a graph sees a counter reset every 4.5 petabytes, and a
+// second series has the rest, when there is any.
+const (
+	lowBits    = 52
+	lowMask    = 1<<lowBits - 1
+	highSuffix = "_high"
+
+	detailsMetric = remote.DetailsMeasurement + "_info"
+)
+
+type dialect struct{}
+
+func (dialect) AppendInteger(line []byte, f telemetry.Field, value uint64) []byte {
+	if value > lowMask {
+		line = remote.AppendInteger(line, remote.FieldNames[f]+highSuffix, int64(value>>lowBits))
+	}
+	return remote.AppendInteger(line, remote.FieldNames[f], int64(value&lowMask))
+}
+
+// AppendDetails writes an info metric, since the server stores text only in labels.
+func (dialect) AppendDetails(lines []byte, i telemetry.Interface, t telemetry.Millis, imported bool) []byte {
+	lines = remote.AppendID(append(lines, remote.DetailsMeasurement...), i.ID)
+	lines = remote.AppendTag(lines, "description", i.Description)
+	lines = remote.AppendTag(lines, "bundle", i.Bundle)
+	lines = remote.AppendTag(lines, "index", strconv.FormatUint(uint64(i.Index), 10))
+	lines = remote.AppendTag(lines, "type", strconv.FormatUint(uint64(i.Type), 10))
+	if imported {
+		lines = remote.AppendTag(lines, "imported", "true")
+	}
+	return remote.EndLine(remote.AppendInteger(append(lines, ' '), "info", 1), t)
+}
+
+// AppendDay writes nothing: the server's own index knows its days.
+func (dialect) AppendDay(lines []byte, _ telemetry.Millis) []byte { return lines }
