@@ -32,7 +32,7 @@ func (c Config) Validate() error {
 	names := map[string]bool{}
 	for _, device := range c.Devices {
 		if _, err := c.resolve(device); err != nil {
-			return fmt.Errorf("device %s: %w", device.name(), err)
+			return fmt.Errorf("device %s: %w", withoutSecret(device.name()), err)
 		}
 		if names[device.name()] {
 			return fmt.Errorf("two devices are named %s", device.name())
@@ -159,11 +159,13 @@ func splitAddress(address string, protocol Protocol) (host string, port uint16, 
 	}
 	number, portErr := strconv.ParseUint(portText, 10, 16)
 	if _, ipErr := netip.ParseAddr(host); portErr != nil || number == 0 || ipErr != nil && !hostName.MatchString(host) {
-		// What stands before an @ is likely a community or password.
-		return "", 0, fmt.Errorf("address %q is not HOST, HOST:PORT or [IPV6]:PORT", address[max(strings.LastIndex(address, "@"), 0):])
+		return "", 0, fmt.Errorf("address %q is not HOST, HOST:PORT or [IPV6]:PORT", withoutSecret(address))
 	}
 	return host, uint16(number), nil
 }
+
+// withoutSecret leaves out what stands before an @, which is likely a community or password.
+func withoutSecret(address string) string { return address[max(strings.LastIndex(address, "@"), 0):] }
 
 // target is a device with its defaults and credentials filled in. A reload
 // restarts the devices whose target has changed.

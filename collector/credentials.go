@@ -80,6 +80,8 @@ func (c Credentials) gnmiSecurity() (security gnmi.Security, err error) {
 	switch {
 	case security.Password != "" && c.Username == "":
 		err = errors.New("a password needs a username")
+	case security.Password != "" && c.Version == snmp.V3 && c.AuthProtocol == "":
+		err = errors.New("password is for gNMI; SNMP version 3 takes auth_protocol and auth_password")
 	case c.Plaintext && c.TLS != config.TLSConfig{}:
 		err = errors.New("give tls or plaintext, not both")
 	case !c.Plaintext:

@@ -62,7 +62,8 @@ func matchesName(pattern telemetry.Pattern, name string) bool {
 	return pattern.String() == name || pattern.Matches(name)
 }
 
-func (f Filter) keeps(row *telemetry.Row) bool {
+// Keeps reports whether the filter lets an interface through.
+func (f Filter) Keeps(row *telemetry.Row) bool {
 	matches := func(r Rule) bool { return r.matches(row) }
 	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, matches)) && !slices.ContainsFunc(f.Exclude, matches)
 }

@@ -124,7 +124,7 @@ func (p *poller) choose(rows []telemetry.Row) (chosen []telemetry.Row, interface
 	for i := range rows {
 		row := &rows[i]
 		if !row.Interface.ID.IsDevice() {
-			if !hasOctets(*row) || !p.target.filter.keeps(row) {
+			if !hasOctets(*row) || !p.target.filter.Keeps(row) {
 				continue
 			}
 			// Each protocol may count from its own base, so every sample needs

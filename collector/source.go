@@ -47,7 +47,7 @@ func newSource(t *target, clock telemetry.Clock, interval time.Duration) *source
 		s.agent = snmp.NewClient(snmp.Options{
 			Device: t.name, Host: e.host, Port: e.port, Security: e.credentials.snmpSecurity,
 			Timeout: cmp.Or(t.snmpSettings.Timeout, 3*time.Second), Retries: *cmp.Or(t.snmpSettings.Retries, new(2)),
-			AnySource: t.snmpSettings.AnySource, Clock: clock, Interval: interval, Keep: t.filter.keeps, Known: known,
+			AnySource: t.snmpSettings.AnySource, Clock: clock, Interval: interval, Keep: t.filter.Keeps, Known: known,
 		})
 	}
 	return s

@@ -119,9 +119,11 @@ const (
 	impossibleHighSpeed = 10_000_000
 )
 
-// speed returns bit/s, or 0 if the device gives nothing plausible.
-func (p *port) speed() uint64 {
-	low, high := p.numbers[ifSpeed], p.numbers[ifHighSpeed]
+func (p *port) speed() uint64 { return Speed(p.numbers[ifSpeed], p.numbers[ifHighSpeed]) }
+
+// Speed returns bit/s from ifSpeed and ifHighSpeed, each 0 if absent. It
+// returns 0 if neither is plausible.
+func Speed(low, high uint64) uint64 {
 	lowIsUsable := low >= slowestSpeed && low < saturatedSpeed
 	switch {
 	case high >= 1 && high <= 20 && lowIsUsable && low > (high-1)*megabit && low < (high+1)*megabit:

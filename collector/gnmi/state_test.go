@@ -1,0 +1,301 @@
+package gnmi
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"linkcast/telemetry"
+)
+
+const start telemetry.Millis = 1_800_000_000_000
+
+func newState() *state {
+	return &state{device: "d", tolerance: 30 * time.Second, ports: map[string]*port{}}
+}
+
+// path builds a path. An element that starts with = is the name key of the one before.
+func path(elements ...string) *pb.Path {
+	p := &pb.Path{}
+	for _, element := range elements {
+		if element[0] == '=' {
+			p.Elem[len(p.Elem)-1].Key = map[string]string{"name": element[1:]}
+		} else {
+			p.Elem = append(p.Elem, &pb.PathElem{Name: element})
+		}
+	}
+	return p
+}
+
+func update(t testing.TB, typedValue string, elements ...string) *pb.Update {
+	t.Helper()
+	u := &pb.Update{Path: path(elements...), Val: &pb.TypedValue{}}
+	if err := prototext.Unmarshal([]byte(typedValue), u.Val); err != nil {
+		t.Fatal(err)
+	}
+	return u
+}
+
+func jsonUpdate(text string, elements ...string) *pb.Update {
+	return &pb.Update{Path: path(elements...), Val: &pb.TypedValue{Value: &pb.TypedValue_JsonIetfVal{JsonIetfVal: []byte(text)}}}
+}
+
+// counters is a notification of OpenConfig counters, given as JSON members.
+func counters(port string, stamp telemetry.Millis, members string) *pb.Notification {
+	return &pb.Notification{
+		Timestamp: stamp.Time().UnixNano(),
+		Update:    []*pb.Update{jsonUpdate("{"+members+"}", "interfaces", "interface", "="+port, "state", "counters")},
+	}
+}
+
+// summary shows rows without their times and marks.
+func summary(rows []telemetry.Row) []string {
+	var lines []string
+	for _, row := range rows {
+		line := row.Interface.ID.Name
+		for f := range (row.Sample.Present &^ telemetry.Fields(telemetry.Discontinuity)).All() {
+			line += fmt.Sprintf(" %s=%d", f, row.Sample.Values[f])
+		}
+		if i := row.Interface; i != (telemetry.Interface{ID: i.ID}) {
+			line += fmt.Sprintf(" index=%d type=%d bundle=%s description=%s", i.Index, i.Type, i.Bundle, i.Description)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func expect(t *testing.T, rows []telemetry.Row, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, summary(rows)); diff != "" {
+		t.Errorf("rows (-want +got):\n%s", diff)
+	}
+}
+
+type notificationCase struct {
+	notification *pb.Notification
+	want         []string
+}
+
+func notificationCases(t testing.TB) map[string]notificationCase {
+	port := path("interfaces", "interface", "=Et1/1")
+	of := func(prefix *pb.Path, updates ...*pb.Update) *pb.Notification {
+		return &pb.Notification{Prefix: prefix, Update: updates}
+	}
+	return map[string]notificationCase{
+		"name in the prefix, and each kind of number": {of(port,
+			update(t, "uint_val: 18446744073709551615", "state", "counters", "in-octets"),
+			update(t, "int_val: 2", "state", "counters", "out-octets"),
+			update(t, `string_val: "3"`, "state", "counters", "in-errors"),
+			update(t, "double_val: 4", "state", "counters", "out-errors"),
+			update(t, `json_val: "9007199254740993"`, "state", "counters", "in-discards"),
+		), []string{"Et1/1 in-octets=18446744073709551615 in-discards=9007199254740993 in-errors=3 out-octets=2 out-errors=4"}},
+
+		"values that are no counts are missing": {of(port,
+			update(t, "uint_val: 1", "state", "counters", "in-octets"),
+			update(t, "int_val: -1", "state", "counters", "out-octets"),
+			update(t, `string_val: "n/a"`, "state", "counters", "in-errors"),
+			update(t, "double_val: 1e19", "state", "counters", "out-errors"),
+			update(t, "bool_val: true", "state", "counters", "in-discards"),
+			update(t, `json_val: "{"`, "state", "counters", "out-discards"),
+		), []string{"Et1/1 in-octets=1"}},
+
+		"name in the update, with modules": {of(path("openconfig-interfaces:interfaces"),
+			update(t, "uint_val: 1", "interface", "=Et1/1", "state", "counters", "in-octets"),
+			update(t, `string_val: "LOWER_LAYER_DOWN"`, "interface", "=Et1/1", "state", "oper-status"),
+			update(t, `string_val: "openconfig-if-ethernet:SPEED_2500MB"`, "interface", "=Et1/1", "openconfig-if-ethernet:ethernet", "state", "port-speed"),
+			update(t, `string_val: "SPEED_UNKNOWN"`, "interface", "=Et1/1", "ethernet", "state", "negotiated-port-speed"),
+		), []string{"Et1/1 in-octets=1 speed=2500000000 oper-status=7"}},
+
+		"subinterfaces are not the port": {of(port,
+			update(t, "uint_val: 1", "state", "counters", "in-octets"),
+			update(t, "uint_val: 9", "subinterfaces", "subinterface", "state", "counters", "in-octets"),
+			update(t, "uint_val: 9", "ethernet", "state", "counters", "in-errors"),
+		), []string{"Et1/1 in-octets=1"}},
+
+		"OpenConfig as one tree": {of(nil, jsonUpdate(`{"openconfig-interfaces:interfaces": {"interface": [
+			{"name": "Et1", "state": {"type": "iana-if-type:ethernetCsmacd", "ifindex": 7, "description": "to\u0000spine ",
+				"oper-status": "UP", "counters": {"in-octets": "18446744073709551614"}},
+			 "subinterfaces": {"subinterface": [{"state": {"counters": {"in-octets": "9"}}}]},
+			 "openconfig-if-ethernet:ethernet": {"state": {"port-speed": "SPEED_100GB", "negotiated-port-speed": "SPEED_40GB",
+				"openconfig-if-aggregate:aggregate-id": "Po1"}}},
+			{"name": "Po1", "state": {"counters": {"out-octets": 5}}, "aggregation": {"state": {"lag-speed": 80000}}},
+			{"name": "no counters", "state": {"oper-status": "UP"}}]}}`),
+		), []string{
+			"Et1 in-octets=18446744073709551614 speed=40000000000 oper-status=1 index=7 type=6 bundle=Po1 description=to spine",
+			"Po1 out-octets=5 speed=80000000000",
+		}},
+
+		"a value wrapped in its own name": {of(port,
+			jsonUpdate(`{"openconfig-interfaces:counters": {"in-octets": "1"}}`, "state", "counters"),
+			jsonUpdate(`{"openconfig-interfaces:out-octets": "2"}`, "state", "counters", "out-octets"),
+		), []string{"Et1/1 in-octets=1 out-octets=2"}},
+
+		"RFC 7223, whose discards are narrow": {of(nil, jsonUpdate(
+			`{"speed": "1000000000", "oper-status": "lower-layer-down", "statistics": {"in-octets": "1", "in-discards": 2}}`,
+			"ietf-interfaces:interfaces-state", "interface", "=eth0"),
+		), []string{"eth0 in-octets=1 in-discards=2 speed=1000000000 oper-status=7 narrow-counters=16"}},
+
+		"RFC 8343": {of(port, jsonUpdate(`{"speed": "10000000", "oper-status": "up", "statistics": {"out-octets": "1", "out-unicast-pkts": "2"}}`)),
+			[]string{"Et1/1 out-octets=1 out-unicast-pkts=2 speed=10000000 oper-status=1"}},
+
+		"SR Linux": {of(nil,
+			jsonUpdate(`{"oper-state": "down", "ethernet": {"port-speed": "1T"}, "subinterface": [{"statistics": {"in-octets": "9"}}],
+				"statistics": {"in-octets": "1", "in-unicast-packets": "2", "in-discarded-packets": "3", "out-error-packets": "4"}}`,
+				"srl_nokia-interfaces:interface", "=ethernet-1/1"),
+			jsonUpdate(`{"srl_nokia-interfaces-lag:lag": {"lag-speed": 50000}, "statistics": {"in-octets": "1"}}`, "interface", "=lag1"),
+		), []string{
+			"ethernet-1/1 in-octets=1 in-unicast-pkts=2 in-discards=3 out-errors=4 speed=1000000000000 oper-status=2",
+			"lag1 in-octets=1 speed=50000000000",
+		}},
+
+		"deprecated paths and values": {of(nil, &pb.Update{
+			Path:  &pb.Path{Element: []string{"interfaces", "interface[name='ge-0/0/1']", "state", "counters", "in-octets"}}, //nolint:staticcheck
+			Value: &pb.Value{Value: []byte("12")},                                                                            //nolint:staticcheck
+		}), []string{"ge-0/0/1 in-octets=12"}},
+
+		"no name": {of(nil, update(t, "uint_val: 1", "interfaces", "interface", "state", "counters", "in-octets")), nil},
+	}
+}
+
+func TestNotifications(t *testing.T) {
+	for name, c := range notificationCases(t) {
+		t.Run(name, func(t *testing.T) {
+			s := newState()
+			s.apply(c.notification, start)
+			expect(t, s.handOver(0), c.want...)
+		})
+	}
+}
+
+func FuzzNotification(f *testing.F) {
+	for _, c := range notificationCases(f) {
+		wire, _ := proto.Marshal(c.notification)
+		f.Add(wire)
+	}
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		var n pb.Notification
+		if proto.Unmarshal(wire, &n) != nil {
+			return
+		}
+		s := newState()
+		s.apply(&n, start)
+		for _, row := range s.handOver(0) {
+			name := row.Interface.ID.Name
+			if name == "" || name != telemetry.CleanText(name) || row.Sample.Values[telemetry.Speed] > math.MaxInt64 {
+				t.Errorf("bad row %+v", row)
+			}
+		}
+	})
+}
+
+func TestLeavesInSeparateNotifications(t *testing.T) {
+	s := newState()
+	s.apply(counters("a", start, `"in-octets": 1`), start)
+	s.apply(counters("a", start+5, `"out-octets": 2`), start+5)
+	s.apply(counters("a", start+30_000, `"in-octets": 3`), start+30_000)
+	expect(t, s.handOver(0), "a in-octets=1 out-octets=2")
+
+	s.apply(counters("a", start+30_005, `"out-octets": 4`), start+30_005)
+	expect(t, s.handOver(0), "a in-octets=3 out-octets=4")
+	expect(t, s.handOver(0))
+
+	s.apply(counters("a", start+60_000, `"in-octets": 5`), start+60_000)
+	expect(t, s.handOver(0), "a in-octets=5")
+}
+
+func TestOldSamplesAreNotHandedOver(t *testing.T) {
+	s := newState()
+	s.apply(counters("a", start, `"in-octets": 1`), start)
+	expect(t, s.handOver(start+1))
+	if s.handOver(start.Add(2 * time.Hour)); len(s.ports) != 0 {
+		t.Error("a port that has long been silent is still kept")
+	}
+}
+
+func TestDeletes(t *testing.T) {
+	s := newState()
+	for _, name := range []string{"a", "b", "c"} {
+		s.apply(counters(name, start, `"in-octets": 1, "in-errors": 2`), start)
+	}
+	s.apply(&pb.Notification{Prefix: path("interfaces"), Delete: []*pb.Path{
+		path("interface", "=a"), path("interface", "=b", "state", "counters", "in-errors"), path("interface", "=c", "subinterfaces"),
+	}}, start)
+	expect(t, s.handOver(0), "b in-octets=1", "c in-octets=1 in-errors=2")
+
+	s.apply(counters("b", start+1, `"in-octets": 1`), start+1)
+	s.apply(&pb.Notification{Delete: []*pb.Path{path("interfaces")}}, start+1)
+	expect(t, s.handOver(0))
+}
+
+func TestChoiceOfClock(t *testing.T) {
+	const step, delay = 30_000, 250
+	for name, c := range map[string]struct {
+		stamp     func(sent telemetry.Millis) telemetry.Millis
+		ownClock  bool
+		newMarks  int
+		handOvers int
+	}{
+		"good":           {func(sent telemetry.Millis) telemetry.Millis { return sent }, false, 0, 10},
+		"in seconds":     {func(sent telemetry.Millis) telemetry.Millis { return sent / 1e9 }, true, 0, 10},
+		"an hour ahead":  {func(sent telemetry.Millis) telemetry.Millis { return sent.Add(time.Hour) }, true, 0, 10},
+		"of last change": {func(telemetry.Millis) telemetry.Millis { return start.Add(-time.Hour) }, true, 0, 10},
+		"stopping":       {func(sent telemetry.Millis) telemetry.Millis { return min(sent, start+step) }, true, 1, 10 - badStampsAllowed},
+		"late once": {func(sent telemetry.Millis) telemetry.Millis {
+			if sent == start+5*step {
+				return sent - step
+			}
+			return sent
+		}, false, 0, 9},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newState()
+			var samples []telemetry.Sample
+			for sent := start; sent < start+10*step; sent += step {
+				s.apply(counters("a", c.stamp(sent), `"in-octets": 1`), sent+delay)
+				for _, row := range s.handOver(0) {
+					samples = append(samples, row.Sample)
+				}
+			}
+			newMarks := 0
+			for i := 1; i < len(samples); i++ {
+				if samples[i].Values[telemetry.Discontinuity] != samples[i-1].Values[telemetry.Discontinuity] {
+					newMarks++
+				} else if (samples[i].Time-samples[i-1].Time)%step != 0 {
+					t.Errorf("sample %d mixes two clocks", i)
+				}
+			}
+			ownClock := (samples[len(samples)-1].Time-start)%step == delay
+			if ownClock != c.ownClock || newMarks != c.newMarks || len(samples) != c.handOvers {
+				t.Errorf("own clock %t, %d new marks, %d samples; want %+v", ownClock, newMarks, len(samples), c)
+			}
+		})
+	}
+}
+
+func TestResetsChangeTheMark(t *testing.T) {
+	s, now := newState(), start
+	mark := func(samples ...string) uint64 {
+		for _, members := range samples {
+			now += 1000
+			s.apply(counters("a", now, members), now)
+		}
+		return s.handOver(0)[0].Sample.Values[telemetry.Discontinuity]
+	}
+	first := mark(`"in-octets": 10, "last-clear": "5"`)
+	if mark(`"in-octets": 20, "last-clear": 5`) != first {
+		t.Error("the mark changed without a reset")
+	}
+	cleared := mark(`"in-octets": 30, "last-clear": "6"`)
+	if cleared == first {
+		t.Error("last-clear did not change the mark")
+	}
+	if mark(`"in-octets": 1`, `"in-octets": 40`) == cleared {
+		t.Error("a reset between two polls did not change the mark")
+	}
+}
