@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"linkcast/collector/history/rrd"
 	"linkcast/internal/sheet"
 	"linkcast/telemetry"
 )
@@ -27,6 +28,7 @@ type Options struct {
 	Aliases           map[string]string // the names of devices that sources know by another, such as an address
 
 	CapacityFile string
+	Server       ServerOptions
 
 	// Replay is for a backtest, whose results never meet polled data. Rates in a
 	// table keep the table's unit, and times without a zone are taken as UTC.
@@ -111,6 +113,9 @@ func Read(ctx context.Context, sources []string, options Options) (*History, err
 }
 
 func (r *reading) source(name string) error {
+	if isURL(name) {
+		return r.server(name)
+	}
 	in, err := sheet.OpenInput(name, r.Options.Options)
 	if err != nil {
 		return err
@@ -122,6 +127,9 @@ func (r *reading) source(name string) error {
 func (r *reading) file(in *sheet.Input) error {
 	source := &Source{Name: in.Name}
 	r.history.Sources = append(r.history.Sources, source)
+	if format := rrd.Detect(in.Head); format != "" {
+		return r.archives(in, format, source)
+	}
 	return r.table(in, source)
 }
 

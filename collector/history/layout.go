@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"linkcast/internal/sheet"
-	"linkcast/telemetry"
 )
 
 // maxTitleRows is how far down a file its header is looked for.
@@ -217,21 +216,20 @@ func (t *table) findValues() error {
 		if column == t.timeColumn || column == t.clockColumn || slices.Contains(t.roles[:], column) {
 			continue
 		}
-		_, isField := fieldNamed(name)
 		switch {
 		case name == "" && !slices.ContainsFunc(t.Top, func(row sheet.Row) bool { return row.Text(column) != "" }):
 		case name == "" && column > t.timeColumn:
 			return t.Errorf("column %d has values but no name", column+1)
 		case name == "": // row numbers, as pandas and R write them
 			ignored = append(ignored, "column 1")
-		case t.holdsText(column) && !isField, timeName.MatchString(sheet.Key(name)) && sheet.IsTime(t.Top[0].Text(column)):
+		case t.holdsText(column) && !isField(name), timeName.MatchString(sheet.Key(name)) && sheet.IsTime(t.Top[0].Text(column)):
 			ignored = append(ignored, name)
 		default:
 			t.values = append(t.values, column)
 		}
 	}
 	if t.cacti || t.long() {
-		t.values, ignored = keepTraffic(t.Names, t.values, ignored)
+		t.values, ignored = keepTraffic(t.Names, t.values, ignored, func(name string) bool { return isTraffic(name) || isField(name) })
 	}
 	if len(t.values) == 0 {
 		return t.Errorf("no column holds numbers")
@@ -242,14 +240,12 @@ func (t *table) findValues() error {
 	return nil
 }
 
-// keepTraffic narrows the columns of one interface to its traffic and its
-// other fields, if any are named so. That drops peaks, percentiles and totals.
-func keepTraffic(names []string, columns []int, ignored []string) (kept []int, dropped []string) {
+// keepTraffic narrows the columns of one interface to the wanted ones, if there
+// are any. That drops peaks, percentiles and totals.
+func keepTraffic(names []string, columns []int, ignored []string, wanted func(name string) bool) (kept []int, dropped []string) {
 	dropped = ignored
 	for _, column := range columns {
-		name, _, _ := cutUnit(names[column])
-		rest, _, directed := cutDirection(name)
-		if _, isField := fieldNamed(names[column]); isField || directed && rest == "" || slices.Contains(valueNames, sheet.Key(name)) {
+		if wanted(names[column]) {
 			kept = append(kept, column)
 		} else {
 			addOnce(&dropped, names[column])
@@ -259,6 +255,13 @@ func keepTraffic(names []string, columns []int, ignored []string) (kept []int, d
 		return columns, ignored
 	}
 	return kept, dropped
+}
+
+// isTraffic reports whether a column's name says "traffic", and perhaps a direction, but not whose.
+func isTraffic(label string) bool {
+	name, _, _ := cutUnit(label)
+	rest, _, directed := cutDirection(name)
+	return directed && rest == "" || label != "" && slices.Contains(valueNames, sheet.Key(name))
 }
 
 // valueNames are, by sheet.Key, names that say nothing about whose a value is.
@@ -343,17 +346,3 @@ func (t *table) heading(owner [numRoles]string, column int) (h heading, unit Uni
 	h.label = strings.Join(slices.DeleteFunc([]string{h.device, h.iface, h.name}, func(s string) bool { return s == "" }), " ")
 	return h, unit, nil
 }
-
-// fieldNamed finds the sample field that a column is named after.
-func fieldNamed(name string) (telemetry.Field, bool) {
-	field, found := fieldKeys[sheet.Key(name)]
-	return field, found
-}
-
-var fieldKeys = func() map[string]telemetry.Field {
-	keys := map[string]telemetry.Field{}
-	for field := range telemetry.AllFields.All() {
-		keys[sheet.Key(field.String())] = field
-	}
-	return keys
-}()

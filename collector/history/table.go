@@ -30,6 +30,9 @@ func (r *reading) table(in *sheet.Input, source *Source) error {
 		source.Format = "wide CSV"
 	}
 	r.settleZone(t)
+	if t.holdsSamples(r.Values) {
+		return r.sampleTable(t)
+	}
 	return r.rateTable(t)
 }
 
@@ -67,6 +70,12 @@ type cellUnit struct {
 }
 
 func (r *reading) rateTable(t *table) error {
+	if t.long() { // its rows may also hold a speed, or errors
+		var ignored []string
+		if t.values, ignored = keepTraffic(t.Names, t.values, nil, isTraffic); len(ignored) > 0 {
+			t.source.notef("left out: %s", listSome(ignored))
+		}
+	}
 	var blocks []*block
 	byKey, taken := map[string]*block{}, claims{}
 	for count := 0; t.Next(); count += len(t.values) {
