@@ -17,21 +17,33 @@ type Rule struct {
 }
 
 // DefaultRule applies where the operator sets no other.
-var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.3}
+var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.23}
 
 // Link describes a link under this rule to the forecaster.
 func (r Rule) Link(id telemetry.LinkID, chosen bool) forecast.Link {
 	return forecast.Link{ID: id, Threshold: r.Threshold, Hold: r.Hold, Chosen: chosen}
 }
 
-// resolveAfter is how long the chance must stay low before a warning closes.
-const resolveAfter = 30 * time.Minute
+// A warning is a claim about the next MaxLead, and stands that long. It is then
+// renewed or closed, by the chance as a share of the rule's. Once an episode has
+// borne it out, that happens when the calm after the episode is over.
+const (
+	renewShare        = 0.85
+	afterEpisodeShare = 0.6
+
+	// It closes early only if the chance stays under this share for resolveAfter.
+	goneShare    = 0.2
+	resolveAfter = 30 * time.Minute
+	// For this long after it closes, only an episode opens another.
+	rest = 30 * time.Minute
+)
 
 // Watch is one link's warnings and episodes. The daemon stores it as JSON.
 type Watch struct {
-	Episodes Episodes      `json:"episodes,omitzero"`
-	Warnings []Span        `json:"warnings,omitempty"` // an open one ends at Forever
-	LowFor   time.Duration `json:"low_for,omitempty"`  // how long the chance has been seen low
+	Episodes Episodes         `json:"episodes,omitzero"`
+	Warnings []Span           `json:"warnings,omitempty"` // an open one ends at Forever
+	LowFor   time.Duration    `json:"low_for,omitempty"`  // how long the chance has been seen low
+	Review   telemetry.Millis `json:"review,omitempty"`   // when the open warning runs out
 }
 
 // Warning reports whether a warning is open.
@@ -44,26 +56,44 @@ func (w *Watch) Warning() bool {
 // which neither opens nor closes a warning. It reports whether an episode is
 // under way.
 func (w *Watch) Observe(rule Rule, t telemetry.Millis, step time.Duration, reading *features.Reading, f *forecast.Forecast) (congested bool) {
-	congested = w.Episodes.Observe(t, step, rule.Hold, reading.Reaches(rule.Threshold))
-	chance := f.Chance
+	over := reading.Reaches(rule.Threshold)
+	congested = w.Episodes.Observe(t, step, rule.Hold, over)
 	switch {
-	case math.IsNaN(chance):
-	case chance >= rule.Chance:
-		w.LowFor = 0
-		if !w.Warning() {
-			w.Warnings = append(w.Warnings, Span{t, Forever})
-		}
+	case math.IsNaN(f.Chance):
 	case w.Warning():
-		if w.LowFor += step; w.LowFor >= resolveAfter {
-			w.Close(t)
-		}
+		w.review(t, step, over, f.Chance/rule.Chance)
+	// A spike opens nothing: it either passes, or becomes an episode within the hold time.
+	case congested || f.Chance >= rule.Chance && !over && !w.resting(t):
+		w.Warnings, w.Review = append(w.Warnings, Span{t, Forever}), t.Add(MaxLead)
 	}
 	return congested
+}
+
+func (w *Watch) resting(t telemetry.Millis) bool {
+	return len(w.Warnings) > 0 && t.Sub(w.Warnings[len(w.Warnings)-1].End) <= rest
+}
+
+// review decides whether the open warning stays, given the chance as a share of the rule's.
+func (w *Watch) review(t telemetry.Millis, step time.Duration, over bool, share float64) {
+	needed := renewShare
+	if !w.Episodes.Quiet(t) {
+		w.Review, needed = w.Episodes.Found[len(w.Episodes.Found)-1].End.Add(Calm+time.Second), afterEpisodeShare
+	}
+	if w.LowFor += step; share >= goneShare || over {
+		w.LowFor = 0
+	}
+	runsOut := t.Add(step) >= w.Review
+	switch {
+	case w.LowFor >= resolveAfter, runsOut && share < needed && !over:
+		w.Close(t)
+	case runsOut:
+		w.Review = max(w.Review, t).Add(MaxLead)
+	}
 }
 
 // Close ends the open warning, if there is one.
 func (w *Watch) Close(t telemetry.Millis) {
 	if w.Warning() {
-		w.Warnings[len(w.Warnings)-1].End, w.LowFor = t, 0
+		w.Warnings[len(w.Warnings)-1].End, w.LowFor, w.Review = t, 0, 0
 	}
 }

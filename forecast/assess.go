@@ -35,13 +35,14 @@ func (t *trainer) assess(n *network, first int) (skills []Skill, widths [][2]flo
 		value := func(units float32) float64 {
 			return float64(o.scale/o.share) * math.Exp(float64(min(units*o.unit, 12)))
 		}
+		limit := float64(largestError * o.unit * o.scale / o.share)
 		for i, steps := range t.steps {
 			actual, band, tally := t.level.Y.Row(first + row)[i], outputs[numQuantiles*i:], &tallies[i]
 			if math.IsNaN(float64(actual)) {
 				continue
 			}
 			for speaker, units := range [NumSpeakers]float32{0, baselines[0], baselines[1+i], band[1] * stretch(steps)} {
-				tally.errors[speaker] += math.Abs(value(units) - value(actual*stretch(steps)))
+				tally.errors[speaker] += min(math.Abs(value(units)-value(actual*stretch(steps))), limit*float64(stretch(steps)))
 			}
 			tally.covered += btoi(band[0] <= actual && actual <= band[2])
 			tally.reaches[0] = append(tally.reaches[0], (band[1]-actual)/(band[1]-band[0]+leastReach))

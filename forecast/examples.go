@@ -228,3 +228,11 @@ func firstRows(e sae.Examples, n int) sae.Examples {
 	e.X, e.Y, e.Weights = e.X.Slice(0, n), e.Y.Slice(0, n), e.Weights[:n]
 	return e
 }
+
+// population is how many moments the rows were sampled from.
+func (e *examples) population() (n float64) {
+	for _, o := range e.origins {
+		n += float64(1 / o.share)
+	}
+	return n
+}

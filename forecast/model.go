@@ -39,7 +39,6 @@ type Summary struct {
 	Rows           int       `json:"rows"`
 	Inputs         int       `json:"inputs"`
 	Layers         []int     `json:"layers"`
-	Members        int       `json:"members"` // of the ensemble
 	LearntDiscards bool      `json:"learnt_discards"`
 
 	Skills []Skill `json:"skills"` // one for each horizon
@@ -168,32 +167,24 @@ func (m *Model) check() error {
 }
 
 type networkFile struct {
-	Members [][]byte     `json:"members"`
+	Weights []byte       `json:"weights"`
 	Fixed   []fixedInput `json:"fixed"`
 }
 
-func (n network) MarshalJSON() (data []byte, err error) {
-	file := networkFile{Members: make([][]byte, len(n.Members)), Fixed: n.Fixed}
-	for i, member := range n.Members {
-		if file.Members[i], err = member.MarshalBinary(); err != nil {
-			return nil, err
-		}
+func (n network) MarshalJSON() ([]byte, error) {
+	weights, err := n.stack.MarshalBinary()
+	if err != nil {
+		return nil, err
 	}
-	return json.Marshal(file)
+	return json.Marshal(networkFile{weights, n.fixed})
 }
 
-func (n *network) UnmarshalJSON(data []byte) error {
+func (n *network) UnmarshalJSON(data []byte) (err error) {
 	var file networkFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		return err
 	}
-	*n = network{Fixed: file.Fixed}
-	for _, saved := range file.Members {
-		member, err := sae.Load(bytes.NewReader(saved))
-		if err != nil {
-			return err
-		}
-		n.Members = append(n.Members, member)
-	}
-	return nil
+	n.fixed = file.Fixed
+	n.stack, err = sae.Load(bytes.NewReader(file.Weights))
+	return err
 }

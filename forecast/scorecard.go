@@ -13,6 +13,8 @@ const (
 	maxPending = 6
 	// Speakers are compared over about this many checked forecasts.
 	errorMemory = 1500
+	// No error counts for more than this many Units, so that one spike decides nothing.
+	largestError = 30
 )
 
 // scorecard checks a link's forecasts as their time comes. That is held-out

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"linkcast/features"
@@ -19,10 +21,11 @@ var ErrTooLittleHistory = errors.New("too little history to train on")
 const DefaultRetrain = 24 * time.Hour
 
 const (
-	leastHistory = 2 * 24 * time.Hour
-	leastRows    = 400
-	leastHeldOut = 40
-	mostHeldOut  = 3 * 24 * time.Hour
+	leastHistory  = 2 * 24 * time.Hour
+	leastRows     = 400
+	leastHeldOut  = 40
+	leastDiscards = 50 // rows followed by discards, for that head to be used
+	mostHeldOut   = 3 * 24 * time.Hour
 )
 
 // Outcome is what came of training.
@@ -95,13 +98,13 @@ func (t *trainer) train(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	m, recipe := t.model, t.levelRecipe(fitted)
-	early := firstRows(t.level, fitted)
-	if m.level, err = recipe.train(ctx, early.X, early, t.Seed); err != nil {
+	m := t.model
+	recipe := t.recipe(t.level.X, []int{128, 64}, sae.Target{Kind: sae.Quantile, Quantiles: quantiles, Sinh: true}, t.level.Y.Cols)
+	if m.level, err = recipe.train(ctx, firstRows(t.level, fitted)); err != nil {
 		return Outcome{}, err
 	}
 	m.Summary.HeldOutFrom = t.Grid.End(t.origins[heldOut].slot).Time()
-	m.Summary.Inputs, m.Summary.Layers, m.Summary.Members = t.level.X.Cols, recipe.architecture.Hidden, recipe.members
+	m.Summary.Inputs, m.Summary.Layers = t.level.X.Cols, recipe.architecture.Hidden
 	m.Summary.Skills, m.widths = t.assess(&m.level, heldOut)
 
 	// The models are compared on rows that neither has seen. Where there are
@@ -115,7 +118,7 @@ func (t *trainer) train(ctx context.Context) (Outcome, error) {
 	if enoughUnseen && t.currentIsBetter(unseen) {
 		return kept, nil
 	}
-	if err := recipe.polish(ctx, &m.level, t.level, t.Seed); err != nil {
+	if err := recipe.polish(ctx, &m.level, t.level); err != nil {
 		return Outcome{}, err
 	}
 	if !enoughUnseen && t.currentIsBetter(heldOut) {
@@ -152,14 +155,20 @@ func (t *trainer) currentIsBetter(firstRow int) bool {
 
 var quantiles = []float32{missShare, 0.5, 1 - missShare}
 
-func (t *trainer) levelRecipe(rows int) recipe {
-	r := recipe{members: 1, pretraining: sae.DefaultPretraining(), tuning: sae.DefaultFineTuning()}
-	r.architecture = sae.Architecture{Inputs: t.level.X.Cols, Hidden: []int{128, 64}, Skip: true}
-	for range t.level.Y.Cols {
-		r.architecture.Targets = append(r.architecture.Targets, sae.Target{Kind: sae.Quantile, Quantiles: quantiles, Sinh: true})
+// recipe returns the settings that both networks share. The less history there
+// is, the more the weights are held back and the inputs thinned out.
+func (t *trainer) recipe(x sae.Matrix, hidden []int, target sae.Target, targets int) recipe {
+	const scarce = 15_000 // moments: one link for seven weeks
+	scarcity := min(scarce/t.population(), 1.5)
+	r := recipe{
+		architecture: sae.Architecture{Inputs: x.Cols, Hidden: hidden, Targets: slices.Repeat([]sae.Target{target}, targets), Skip: true},
+		pretraining:  sae.DefaultPretraining(),
+		tuning:       sae.DefaultFineTuning(),
 	}
-	r.tuning.Steps = min(max(20*rows/r.tuning.Batch, 300), 6000)
+	r.tuning.Decay, r.tuning.Noise = 0.35*math.Pow(scarcity, 0.27), 0.18*math.Pow(scarcity, 0.35)
+	r.tuning.Steps = min(max(20*len(t.origins)/r.tuning.Batch, 300), 6000)
 	r.pretraining.Steps = min(r.tuning.Steps/2, 400)
+	r.pretraining.Seed, r.tuning.Seed = t.Seed, t.Seed
 	return r
 }
 
@@ -170,14 +179,9 @@ func (t *trainer) trainRisk(ctx context.Context) (err error) {
 			t.placePeaks(t.risk.X.Row(next), levels)
 		}
 	})
-	r := recipe{members: 1, pretraining: sae.DefaultPretraining(), tuning: sae.DefaultFineTuning()}
-	r.architecture = sae.Architecture{Inputs: t.risk.X.Cols, Hidden: []int{64, 32}, Skip: true}
-	for range riskOutputs {
-		r.architecture.Targets = append(r.architecture.Targets, sae.Target{Kind: sae.Logistic})
-	}
-	r.tuning.Steps = min(max(20*len(t.origins)/r.tuning.Batch, 400), 5000)
-	r.pretraining.Steps = 200
-	t.model.Summary.LearntDiscards = t.discards >= 50
-	t.model.risk, err = r.train(ctx, t.risk.X, t.risk, t.Seed)
+	r := t.recipe(t.risk.X, []int{64, 32}, sae.Target{Kind: sae.Logistic}, riskOutputs)
+	r.tuning.Noise = 0.07
+	t.model.Summary.LearntDiscards = t.discards >= leastDiscards
+	t.model.risk, err = r.train(ctx, t.risk)
 	return err
 }

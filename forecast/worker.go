@@ -81,7 +81,7 @@ func (l *link) hear(s *setting, m *features.Moment, r *features.Reading) {
 	}
 	l.heard = m.Slot
 	if actual := float32(r[s.Target]); actual >= 0 && actual <= math.MaxFloat32 {
-		l.card.check(m.Slot, actual, 30*l.target.Unit()*(float32(l.target.Last())+10*l.target.Floor()))
+		l.card.check(m.Slot, actual, largestError*l.target.Unit()*(float32(l.target.Last())+10*l.target.Floor()))
 	}
 	l.observe(s, m, r)
 }
