@@ -63,7 +63,7 @@ func parseCapacities(r *sheet.Reader) (*capacities, error) {
 		case math.IsNaN(value):
 		case entry.name == "":
 			return nil, r.Errorf("the capacity has no link")
-		case value <= 0 || entry.unit.percent:
+		case value <= 0 || value > impossibleRate || entry.unit.percent:
 			return nil, r.Errorf("the capacity of %q must be a rate above 0; leave it empty if it is unknown", entry.name)
 		case earlier == nil:
 			c.entries, c.byName[entry.name] = append(c.entries, entry), entry

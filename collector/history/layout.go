@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -185,7 +186,7 @@ func (t *table) findRoles() {
 	}
 	// A wide table may well have a link called "link", or "port".
 	named := func(r role) bool { return t.roles[r] >= 0 && (t.holdsText(t.roles[r]) || t.repeatsTimes()) }
-	if !named(linkRole) && !named(interfaceRole) && !named(deviceRole) || !t.long() {
+	if both := t.roles[deviceRole] >= 0 && t.roles[interfaceRole] >= 0; !both && !named(linkRole) && !named(interfaceRole) {
 		t.roles = none
 	}
 }
@@ -310,7 +311,7 @@ func (t *table) owner() (cells [numRoles]string, err error) {
 // which unit if the file says.
 func (t *table) heading(owner [numRoles]string, column int) (h heading, unit Unit, err error) {
 	h = t.title
-	h.label = t.Names[column]
+	h.label, h.exact = t.Names[column], t.ownFormat
 	if h.name, unit, err = cutUnit(h.label); err != nil {
 		return h, unit, err
 	}
@@ -333,7 +334,7 @@ func (t *table) heading(owner [numRoles]string, column int) (h heading, unit Uni
 	}
 	h.device, h.iface, h.name = owner[deviceRole], owner[interfaceRole], owner[linkRole]
 	if h.iface == "" && h.name == "" {
-		return h, unit, fmt.Errorf("the row names no link or interface")
+		return h, unit, errors.New("the row names no link or interface")
 	}
 	if h.iface != "" {
 		h.name = ""

@@ -19,6 +19,7 @@ import (
 type heading struct {
 	label string // the column's exact name
 	name  string // the label without its unit
+	exact bool   // from linkcast's own format
 
 	// Stated apart from the label, by a title or by other cells of the row.
 	device, iface string
@@ -106,7 +107,7 @@ func (n *namer) link(h heading, file string) telemetry.LinkID {
 		return link
 	}
 	name := cleanName(h.name)
-	link, direct := parseLinkName(name)
+	link, direct := parseLinkName(name, h.exact)
 	if h.iface != "" || !direct {
 		rest, direction, _ := cutDirection(name)
 		link.Direction = direction
@@ -159,9 +160,9 @@ func (n *namer) claim(taken claims, h heading, file string) (telemetry.LinkID, e
 }
 
 // parseLinkName reads linkcast's own form, but not a legend such as "Gi0/1 - in".
-func parseLinkName(name string) (telemetry.LinkID, bool) {
+func parseLinkName(name string, exact bool) (telemetry.LinkID, bool) {
 	link, err := telemetry.ParseLink(name)
-	return link, err == nil && link.Interface != "-" && !strings.HasSuffix(link.Interface, " -")
+	return link, err == nil && (exact || !strings.HasSuffix(" "+link.Interface, " -"))
 }
 
 // stem is a file's name without its folder and endings.

@@ -31,10 +31,10 @@ func (r *reading) finishRates() ([]telemetry.RateSeries, error) {
 	var links []telemetry.LinkID
 	parts := map[telemetry.LinkID][]telemetry.RateSeries{}
 	linksOfLabel := map[string]int{}
-	negative := map[*Source][]string{}
+	impossible := map[*Source][]string{}
 	for _, col := range r.columns {
-		if col.dropNegatives() {
-			negative[col.source] = append(negative[col.source], col.label)
+		if col.dropImpossible() {
+			impossible[col.source] = append(impossible[col.source], col.label)
 		}
 		series, err := col.scaled()
 		if err != nil {
@@ -51,8 +51,8 @@ func (r *reading) finishRates() ([]telemetry.RateSeries, error) {
 			return nil, err
 		}
 	}
-	for source, labels := range negative {
-		source.warnf("negative values in %s are taken as missing", listSome(labels))
+	for source, labels := range impossible {
+		source.warnf("negative or impossibly large values in %s are taken as missing", listSome(labels))
 	}
 
 	var all []telemetry.RateSeries
@@ -69,19 +69,22 @@ func (r *reading) finishRates() ([]telemetry.RateSeries, error) {
 	return all, nil
 }
 
-// dropNegatives makes gaps of negative values, which some tools write for
-// "unknown", and reports whether there were any. A column with nothing else is
-// a graph's mirrored half, and is turned over instead.
-func (c *column) dropNegatives() bool {
-	if !slices.ContainsFunc(c.values, func(v float64) bool { return v < 0 }) {
+// No link carries this much, in any unit.
+const impossibleRate = 1e18
+
+// dropImpossible makes gaps of the values that some tools write for "unknown",
+// such as -1, and reports whether there were any. A column that is negative
+// throughout is a graph's mirrored half, and is turned over instead.
+func (c *column) dropImpossible() bool {
+	if !slices.ContainsFunc(c.values, func(v float64) bool { return v < 0 || v > impossibleRate }) {
 		return false
 	}
-	mirrored := !slices.ContainsFunc(c.values, func(v float64) bool { return v > 0 }) &&
+	mirrored := !slices.ContainsFunc(c.values, func(v float64) bool { return v > 0 || v < -impossibleRate }) &&
 		slices.ContainsFunc(c.values, func(v float64) bool { return v < 0 && v != -1 })
 	for i, v := range c.values {
 		if mirrored {
 			c.values[i] = math.Abs(v)
-		} else if v < 0 {
+		} else if v < 0 || v > impossibleRate {
 			c.values[i] = math.NaN()
 		}
 	}

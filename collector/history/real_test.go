@@ -4,11 +4,15 @@ import (
 	"encoding/csv"
 	"math"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"linkcast/internal/sheet"
 	"linkcast/internal/testenv"
+	"linkcast/telemetry"
 )
 
 func TestRealWideFilesMatchTheStandardLibrary(t *testing.T) {
@@ -43,5 +47,61 @@ func TestRealWideFilesMatchTheStandardLibrary(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func readOrFail(t *testing.T, options Options, sources ...string) *History {
+	t.Helper()
+	h, err := Read(t.Context(), sources, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+// agree checks that every rate of got is want's at the same time, and returns how many there are.
+func agree(t *testing.T, got, want telemetry.RateSeries) (count int) {
+	t.Helper()
+	for i, rate := range got.Rates {
+		if math.IsNaN(rate) {
+			continue
+		}
+		if j, found := slices.BinarySearch(want.Times, got.Times[i]); !found || !(math.Abs(rate-want.Rates[j]) <= 1+1e-9*rate) {
+			t.Fatalf("%s has %v at %s, and %s does not", got.Link, rate, got.Times[i].Time(), want.Link)
+		}
+		count++
+	}
+	return count
+}
+
+func labelled(h *History, label string) telemetry.RateSeries {
+	return h.Rates[slices.IndexFunc(h.Rates, func(s telemetry.RateSeries) bool { return s.Label == label })]
+}
+
+func TestRealExportsMatchTheirSource(t *testing.T) {
+	source := readOrFail(t, Options{}, testenv.Shared(t, "data/geant2020.csv"))
+	for _, name := range []string{"dump.xml", "fetch.txt", "xport.xml", "xport.json"} {
+		path := testenv.Shared(t, "data/exports/rrdtool_"+name)
+		if _, err := Read(t.Context(), []string{path}, Options{}); err == nil || !strings.Contains(err.Error(), "bits or bytes") {
+			t.Errorf("%s without a unit: %v", name, err)
+		}
+		h := readOrFail(t, Options{Unit: bytesPerSecond}, path)
+		for _, direction := range []string{"in", "out"} {
+			if count := agree(t, labelled(h, "traffic_"+direction), labelled(source, "lon-lon2_"+direction)); count < 590 {
+				t.Errorf("%s has %d rates", name, count)
+			}
+		}
+	}
+
+	london, err := time.LoadLocation("Europe/London")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cacti := func(name string) string { return testenv.Shared(t, "data/exports/cacti_"+name+".csv") }
+	h := readOrFail(t, Options{Options: sheet.Options{Zone: london}}, cacti("clock_change"), cacti("nan"))
+	in := labelled(h, "Inbound")
+	i := slices.IndexFunc(source.Rates, func(s telemetry.RateSeries) bool { return slices.Contains(s.Rates, 5184089488) })
+	if count := agree(t, in, source.Rates[i]); count != 312 || len(h.Rates) != 2 || in.Link.String() != "router1.example.net ae0 in" {
+		t.Errorf("%d series; %s has %d rates", len(h.Rates), in.Link, count)
 	}
 }

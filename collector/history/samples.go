@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -297,6 +298,9 @@ func (r *run) add(t *table, stamp sheet.Stamp) error {
 		}
 		if !present || cell.narrow && cell.field == telemetry.Speed && value >= math.MaxUint32 { // ifSpeed's "too fast to say"
 			continue
+		}
+		if text := t.Cell(cell.column); value > 1e6 && len(text) <= len("1.23457E+11") && bytes.IndexByte(text, 'E') >= 0 && telemetry.Counters.Has(cell.field) {
+			return t.Errorf("a spreadsheet has rounded the counter %s, which makes rates wrong: use the original file", text)
 		}
 		sample.Set(cell.field, value*cell.factor)
 		if cell.narrow && cell.field != telemetry.Speed && value <= math.MaxUint32 {

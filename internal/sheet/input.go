@@ -35,10 +35,10 @@ const headBytes = 64 << 10
 
 // Input is a file's text in UTF-8, unpacked if it was gzipped.
 type Input struct {
-	io.Reader
 	Name string
 	Head []byte // the start of the text
 
+	text    io.Reader
 	options Options
 	raw     *meter
 	closer  io.Closer
@@ -85,7 +85,7 @@ func NewInput(name string, stream io.Reader, size int64, options Options) (*Inpu
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	in.Head, in.Reader = head, io.MultiReader(bytes.NewReader(head), text)
+	in.Head, in.text = head, io.MultiReader(bytes.NewReader(head), text)
 	return in, nil
 }
 
@@ -101,6 +101,17 @@ func refuseBinary(head []byte) error {
 		return errors.New("this is not UTF-8 text: save it as UTF-8, or name its encoding with --encoding")
 	}
 	return nil
+}
+
+// Read fills p where it can. The decoder gives 4 KB at a time, and a scanner
+// would search a long row from its start again after each piece.
+func (in *Input) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = in.text.Read(p[n:])
+		n += more
+	}
+	return n, err
 }
 
 // Share returns how much of the file has been read, or 0 if its size is unknown.

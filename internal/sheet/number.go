@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -173,7 +174,7 @@ func (n *numbers) assumes(cell []byte, i int) bool {
 }
 
 func (n *numbers) scientific(cell []byte) (float64, bool) {
-	if n.mark != Point || cell[0]-'0' > 9 || len(cell) > 1 && cell[1]|0x20 == 'x' {
+	if n.mark != Point || cell[0]-'0' > 9 || len(cell) > 1 && cell[1]|0x20 == 'x' || bytes.IndexByte(cell, '_') >= 0 {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(string(cell), 64)

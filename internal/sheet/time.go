@@ -94,7 +94,8 @@ func (d *dates) parse(cell []byte) (Stamp, error) {
 	}
 	text := strings.ToLower(strings.TrimSpace(norm.NFKC.String(string(cell))))
 	if number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil {
-		if stamp, ok := numberAsTime(number); ok {
+		// A spreadsheet saves 1706736600 as 1.70674E+09, which is no longer the time.
+		if stamp, ok := numberAsTime(number); ok && (!strings.Contains(text, "e") || len(text) > len("1.70674e+09")) {
 			return stamp, nil
 		}
 	} else if match := timePattern.FindStringSubmatch(text); match != nil {

@@ -49,8 +49,9 @@ type File struct {
 }
 
 var (
-	xmlRoot  = regexp.MustCompile(`<(rrd|xport)[\s>]`)
-	fetchRow = regexp.MustCompile(`\A\s*\S.*[\r\n]\s*\d{9,10}: `)
+	xmlRoot    = regexp.MustCompile(`<(rrd|xport)[\s>]`)
+	wholeValue = regexp.MustCompile(`(?i)(e[-+]\d\d+|nan|inf)$`)
+	fetchRow   = regexp.MustCompile(`\A\s*\S.*[\r\n]\s*\d{9,10}: `)
 )
 
 // Detect returns the format that a file starts like, or "".
@@ -237,6 +238,7 @@ func addCells[Cell ~[]byte](x *xport, cells []Cell, timed bool) (err error) {
 
 func readFetch(in *sheet.Input) (*File, error) {
 	var x xport
+	var last []byte
 	scanner := bufio.NewScanner(in)
 	for line := 1; scanner.Scan(); line++ {
 		cells := bytes.Fields(scanner.Bytes())
@@ -248,10 +250,15 @@ func readFetch(in *sheet.Input) (*File, error) {
 			if err := addCells(&x, cells, true); err != nil {
 				return nil, in.ErrorAt(line, "%w", err)
 			}
+			last = append(last[:0], cells[len(cells)-1]...)
 		}
 	}
 	if err := scanner.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	// Without its exponent, a value would pass for a far smaller one.
+	if bytes.Contains(in.Head, []byte("e+")) && !wholeValue.Match(last) {
+		return nil, fmt.Errorf("%s: the file is cut short in its last value", in.Name)
 	}
 	return x.file(in.Name)
 }
