@@ -22,8 +22,8 @@ type column [segmentSamples]uint64
 
 // workspace is too large to clear for every call.
 type workspace struct {
-	times, present, values, scratch column
-	body, encoded                   []byte
+	times, present, values column
+	body, encoded          []byte
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -73,7 +73,7 @@ func (w *workspace) encodeColumns(samples []telemetry.Sample) {
 }
 
 func (w *workspace) addColumn(values []uint64) {
-	w.encoded = appendColumn(w.encoded[:0], values, &w.scratch)
+	w.encoded = appendColumn(w.encoded[:0], values)
 	w.body = appendSized(w.body, w.encoded)
 }
 

@@ -5,24 +5,24 @@ import (
 	"math/bits"
 )
 
-// A column is its coding, its first value and, unless it is constant, what the
-// coding's prediction got wrong for each later value. All arithmetic wraps, so
+// A column is its coding, its first value and, unless it is constant, a step and
+// by how much each later step missed its prediction. All arithmetic wraps, so
 // every value comes back exactly.
 type coding uint8
 
 const (
 	constant coding = iota // every value is the first
-	level                  // a value is predicted to repeat
-	slope                  // a step is predicted to repeat; the first step is stored
+	steady                 // each step is predicted to be the stored one
+	drifting               // each step is predicted to repeat the one before
 
 	codingBits = 2 // the rest of the byte counts the low bits that are zero in all values
 )
 
-// Errors are packed in groups, each at the width of its largest.
+// Misses are packed in groups, each at the width of its largest.
 const groupSize = 16
 
-// appendColumn encodes between 1 and segmentSamples values, and overwrites them.
-func appendColumn(dst []byte, values []uint64, scratch *column) []byte {
+// appendColumn encodes at least one value, and overwrites the values.
+func appendColumn(dst []byte, values []uint64) []byte {
 	var all, varying uint64
 	for _, v := range values {
 		all |= v
@@ -32,21 +32,46 @@ func appendColumn(dst []byte, values []uint64, scratch *column) []byte {
 		return binary.AppendUvarint(append(dst, byte(constant)), values[0])
 	}
 	shift := bits.TrailingZeros64(all)
-	first := values[0] >> shift
-	firstStep := values[1]>>shift - first
-	previous, previousStep := first, firstStep
-	steps, bends := values[1:], scratch[:len(values)-1]
+	first, steps := values[0]>>shift, values[1:]
+	previous := first
 	for i, v := range steps {
-		step := v>>shift - previous
-		steps[i], bends[i] = zigzag(step), zigzag(step-previousStep)
-		previous, previousStep = v>>shift, step
+		steps[i], previous = v>>shift-previous, v>>shift
 	}
-	if packedBits(steps) <= packedBits(bends) {
-		dst = binary.AppendUvarint(append(dst, byte(level)|byte(shift)<<codingBits), first)
-		return appendPacked(dst, steps)
+	how, step := predict(steps, uint64(int64(previous-first)/int64(len(steps))))
+	dst = binary.AppendUvarint(append(dst, byte(how)|byte(shift)<<codingBits), first)
+	dst = binary.AppendUvarint(dst, zigzag(step))
+	for i, actual := range steps {
+		if steps[i] = zigzag(actual - step); how == drifting {
+			step = actual
+		}
 	}
-	dst = binary.AppendUvarint(append(dst, byte(slope)|byte(shift)<<codingBits), first)
-	return appendPacked(binary.AppendUvarint(dst, zigzag(firstStep)), bends)
+	return appendPacked(dst, steps)
+}
+
+// predict chooses the coding that packs smallest: traffic drifts, clocks and
+// background chatter keep a mean step, and errors mostly stand still.
+func predict(steps []uint64, mean uint64) (how coding, step uint64) {
+	var stillBits, meanBits, driftBits int
+	previous := steps[0]
+	for i := 0; i < len(steps); i += groupSize {
+		var offStill, offMean, offDrift uint64
+		for _, step := range steps[i:min(i+groupSize, len(steps))] {
+			offStill |= zigzag(step)
+			offMean |= zigzag(step - mean)
+			offDrift |= zigzag(step - previous)
+			previous = step
+		}
+		stillBits += bits.Len64(offStill)
+		meanBits += bits.Len64(offMean)
+		driftBits += bits.Len64(offDrift)
+	}
+	switch min(stillBits, meanBits, driftBits) {
+	case stillBits:
+		return steady, 0
+	case meanBits:
+		return steady, mean
+	}
+	return drifting, steps[0]
 }
 
 // decodeColumn fills values, of which there is at least one.
@@ -63,13 +88,14 @@ func decodeColumn(values []uint64, data []byte) (ok bool) {
 		for i := range later {
 			later[i] = value << shift
 		}
-	case level:
+	case steady:
+		step := unzigzag(c.uvarint())
 		c.unpack(later)
 		for i, miss := range later {
-			value += unzigzag(miss)
+			value += step + unzigzag(miss)
 			later[i] = value << shift
 		}
-	case slope:
+	case drifting:
 		step := unzigzag(c.uvarint())
 		c.unpack(later)
 		for i, miss := range later {
@@ -89,14 +115,6 @@ func width(group []uint64) int {
 		all |= v
 	}
 	return bits.Len64(all)
-}
-
-func packedBits(values []uint64) (total int) {
-	for i := 0; i < len(values); i += groupSize {
-		group := values[i:min(i+groupSize, len(values))]
-		total += width(group) * len(group)
-	}
-	return total
 }
 
 func appendPacked(dst []byte, values []uint64) []byte {

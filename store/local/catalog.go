@@ -39,9 +39,10 @@ type entry struct {
 
 // Interfaces implements store.Reader, from memory.
 func (s *Store) Interfaces(ctx context.Context) ([]store.Entry, error) {
-	if err := s.interrupted(ctx); err != nil {
+	if err := s.enter(ctx); err != nil {
 		return nil, err
 	}
+	defer s.calls.Done()
 	s.mu.RLock()
 	list := make([]store.Entry, 0, len(s.entries))
 	for _, e := range s.entries {
@@ -79,6 +80,7 @@ func (s *Store) addEntry(n number, id telemetry.InterfaceID) *entry {
 func (s *Store) noteRow(e *entry, t telemetry.Millis) {
 	e.span = e.span.join(span{t, t})
 	s.unfolded.samples++
+	s.unfolded.oldest = min(s.unfolded.oldest, t)
 	if e.rowedIn != s.epoch {
 		e.rowedIn = s.epoch
 		s.unfolded.interfaces++
@@ -137,7 +139,15 @@ func (s *Store) loadCatalog() error {
 	if err != nil {
 		return fmt.Errorf("reading the interfaces' spans: %w", err)
 	}
-	if err := s.loadRows(); err != nil {
+	if err := s.startEpoch(); err != nil {
+		return fmt.Errorf("reading the newest poll: %w", err)
+	}
+	if err := s.loadRows(); errors.Is(err, store.ErrCorrupt) {
+		// The compacted history is still good. Entries that look empty may not be, so they stay.
+		s.options.Logger.Error("some recent polls cannot be read; restore a backup, or export the history to a new store", "error", err)
+		s.unfolded.samples, s.unfolded.oldest = s.unfolded.samples+1, math.MinInt64
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("reading recent polls: %w", err)
 	}
 	return s.write(func(batch *pebble.Batch) {
@@ -152,13 +162,20 @@ func (s *Store) loadCatalog() error {
 	})
 }
 
-// loadRows accounts for the stored rows, and starts an epoch after theirs.
-func (s *Store) loadRows() error {
-	epochs, err := s.periods(rowKind)
+// startEpoch picks an epoch after those of the stored rows.
+func (s *Store) startEpoch() error {
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{rowKind}, UpperBound: []byte{rowKind + 1}})
 	if err != nil {
 		return err
 	}
-	s.epoch = slices.Max(append(epochs, 0)) + 1
+	if s.epoch = 1; it.Last() {
+		s.epoch += positionOf(it.Key()).period
+	}
+	return engine.Recognise(it.Close())
+}
+
+// loadRows accounts for the stored rows.
+func (s *Store) loadRows() error {
 	return s.scan([]byte{rowKind}, []byte{rowKind + 1}, func(key, row []byte) error {
 		group := positionOf(key).item
 		return eachCell(row, func(owner byte, cell codec.Cell) error {

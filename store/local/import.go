@@ -11,8 +11,8 @@ import (
 	"linkcast/telemetry"
 )
 
-// Import implements store.Store. Readers see all of the history or none of it,
-// even after a crash. Until it ends it needs twice the history's size on disk.
+// Import implements store.Store. It stores all of the history or none of it,
+// even across a crash. Until it ends it needs twice the history's size on disk.
 func (s *Store) Import(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
 	if err := s.enter(ctx); err != nil {
 		return err
@@ -44,8 +44,10 @@ func (s *Store) Import(ctx context.Context, history iter.Seq2[telemetry.Series, 
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	// Rows lie over chunks, but those written before the import must lose to it.
-	if err := s.fold(ctx); err != nil {
-		return err
+	if s.reachesRows(staged) {
+		if err := s.fold(ctx); err != nil {
+			return err
+		}
 	}
 	// Hidden entries can be described before the commit; the others only after.
 	if err := s.describeImported(details, true); err != nil {

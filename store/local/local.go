@@ -39,7 +39,7 @@ type Options struct {
 	MaxBytes  uint64        // 0 means no cap
 	Logger    *slog.Logger  // nil means silence
 
-	files vfs.FS // tests make disks fill up and lose power
+	files vfs.FS // tests watch the disk and fill it up
 }
 
 // Store is the embedded store. Only one process can have it open.
@@ -68,7 +68,7 @@ type Store struct {
 	next     number
 	epoch    int64
 	sequence uint64
-	unfolded struct{ samples, interfaces int }
+	unfolded rowCount
 }
 
 var _ store.Store = (*Store)(nil)
@@ -82,6 +82,7 @@ func Open(dir string, options Options) (*Store, error) {
 	s := &Store{
 		dir: dir, options: options,
 		clockNotice: rate.Sometimes{Interval: time.Hour},
+		unfolded:    noRows,
 		entries:     map[telemetry.InterfaceID]*entry{}, numbered: map[number]*entry{},
 	}
 	s.closing, s.cancel = context.WithCancel(context.Background())
@@ -93,7 +94,7 @@ func Open(dir string, options Options) (*Store, error) {
 
 func (s *Store) open() (err error) {
 	// Chunks are already packed, and rows do not live long.
-	tuning := engine.Tuning{CacheBytes: 64 << 20, Compression: sstable.NoCompression}
+	tuning := engine.Tuning{CacheBytes: 56 << 20, Compression: sstable.NoCompression}
 	if s.db, err = engine.Open(s.dir, formatVersion, s.options.files, s.options.Logger, tuning); err != nil {
 		return err
 	}
@@ -160,6 +161,9 @@ func (s *Store) Close() (err error) {
 		return nil
 	}
 	s.calls.Wait()
+	s.mu.Lock()
+	s.entries, s.numbered = nil, nil
+	s.mu.Unlock()
 	if s.db != nil {
 		err = s.db.Close()
 	}

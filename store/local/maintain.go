@@ -53,7 +53,7 @@ func (s *Store) daysSize(first, last int64) (uint64, error) {
 
 // expire drops the oldest days, as retention and the size cap require.
 func (s *Store) expire(ctx context.Context, now time.Time) error {
-	days, err := s.periods(chunkKind)
+	days, err := s.days()
 	if err != nil || len(days) == 0 {
 		return err
 	}

@@ -27,7 +27,7 @@ func (s *Store) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.I
 		return dst, nil
 	}
 	// One iterator sees chunks and rows as of one moment.
-	it, err := s.db.NewIter(nil)
+	it, err := s.db.NewIter(&pebble.IterOptions{UpperBound: []byte{chunkKind + 1}})
 	if err != nil {
 		return dst, err
 	}
@@ -35,6 +35,7 @@ func (s *Store) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.I
 	r := reader{it: it, query: codec.Query{From: from, To: to, Fields: fields}, samples: dst}
 	chunkErr := r.readChunks(n, dayOf(max(from+1, stored.first)), dayOf(min(to, stored.last)))
 	chunksEnd := len(r.samples)
+	it.SetBounds([]byte{rowKind}, []byte{rowKind + 1})
 	if err = cmp.Or(chunkErr, r.readRows(n)); err != nil {
 		err = fmt.Errorf("reading %s %s from the store in %s: %w", id.Device, id.Name, s.dir, err)
 	}
@@ -112,14 +113,14 @@ func (r *reader) readRows(n number) error {
 	}
 }
 
-// periods lists the days that have chunks, or the epochs that have rows.
-func (s *Store) periods(kind byte) ([]int64, error) {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{kind}, UpperBound: []byte{kind + 1}})
+// days lists the days that have chunks.
+func (s *Store) days() ([]int64, error) {
+	it, err := s.db.NewIter(&pebble.IterOptions{UpperBound: []byte{chunkKind + 1}})
 	if err != nil {
 		return nil, err
 	}
 	var found []int64
-	for valid := it.First(); valid; valid = it.SeekGE(periodKey(kind, found[len(found)-1]+1)) {
+	for valid := it.First(); valid; valid = it.SeekGE(periodKey(chunkKind, found[len(found)-1]+1)) {
 		found = append(found, positionOf(it.Key()).period)
 	}
 	return found, engine.Recognise(it.Close())

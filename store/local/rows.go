@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -20,6 +21,14 @@ const (
 	// foldSamples bounds the samples of one interface that a fold holds in memory.
 	foldSamples = 1024
 )
+
+// rowCount sums up the rows that wait to be folded.
+type rowCount struct {
+	samples, interfaces int
+	oldest              telemetry.Millis
+}
+
+var noRows = rowCount{oldest: math.MaxInt64}
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, poll telemetry.Poll) error {
@@ -79,11 +88,23 @@ func (s *Store) foldIsDue() bool {
 	return s.unfolded.samples >= foldAfter*max(s.unfolded.interfaces, 1)
 }
 
+// reachesRows reports whether any staged sample is as new as the oldest row.
+func (s *Store) reachesRows(staged *stage) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, added := range staged.spans {
+		if added.last >= s.unfolded.oldest {
+			return true
+		}
+	}
+	return false
+}
+
 // fold moves all rows so far into chunks. The caller holds upkeep.
 func (s *Store) fold(ctx context.Context) (err error) {
 	s.mu.Lock()
 	sealed := s.unfolded
-	s.unfolded.samples, s.unfolded.interfaces = 0, 0
+	s.unfolded = noRows
 	s.epoch++
 	rows := pebble.KeyRange{Start: []byte{rowKind}, End: periodKey(rowKind, s.epoch)}
 	s.mu.Unlock()
@@ -94,6 +115,7 @@ func (s *Store) fold(ctx context.Context) (err error) {
 		if err != nil {
 			s.mu.Lock()
 			s.unfolded.samples += sealed.samples
+			s.unfolded.oldest = min(s.unfolded.oldest, sealed.oldest)
 			s.mu.Unlock()
 			err = fmt.Errorf("compacting recent polls: %w", err)
 		}

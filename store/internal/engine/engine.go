@@ -66,7 +66,9 @@ func (db *DB) open() (err error) {
 	if err := os.Mkdir(db.Scratch(), 0o750); err != nil {
 		return err
 	}
-	db.DB, err = pebble.Open(db.dir, db.options)
+	if db.DB, err = pebble.Open(db.dir, db.options); errors.Is(err, pebble.ErrDBNotPristine) {
+		return fmt.Errorf("%w: the folder has tables but not the file that lists them; restore a backup", store.ErrCorrupt)
+	}
 	return err
 }
 

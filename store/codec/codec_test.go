@@ -1,0 +1,148 @@
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"linkcast/store"
+	. "linkcast/store/storetest" //nolint:staticcheck // the suite's words read best bare
+	"linkcast/telemetry"
+)
+
+// wildSamples have columns of every width, kind and sparseness.
+func wildSamples(random *rand.Rand, n int) []telemetry.Sample {
+	samples := make([]telemetry.Sample, n)
+	t, gap := telemetry.Millis(random.Int64()>>1-1<<61), int64(1)<<random.IntN(45)
+	for i := range samples {
+		t += 1 + telemetry.Millis(random.Int64N(gap))
+		samples[i].Time = t
+	}
+	for f := range telemetry.AllFields.All() {
+		value, step := random.Uint64(), random.Uint64()>>random.IntN(65)
+		noise, shift, share := random.IntN(65), random.IntN(2)*random.IntN(64), 2*random.Float64()-0.3
+		for i := range samples {
+			if value += step + random.Uint64()>>noise; random.Float64() < share {
+				samples[i].Set(f, value<<shift)
+			}
+		}
+	}
+	return samples
+}
+
+func selected(samples []telemetry.Sample, q Query) (want []telemetry.Sample) {
+	for _, sample := range samples {
+		for f := range (sample.Present &^ q.Fields).All() {
+			sample.Clear(f)
+		}
+		if sample.Time > q.From && sample.Time <= q.To {
+			want = append(want, sample)
+		}
+	}
+	return want
+}
+
+func TestChunksAndCellsAreExact(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		samples := wildSamples(random, 1+random.IntN(1<<random.IntN(12)))
+		chunk := AppendChunk(nil, samples)
+		some := func() telemetry.Millis { return samples[random.IntN(len(samples))].Time }
+		for _, q := range []Query{Everything, {some(), some(), telemetry.FieldSet(random.Uint32())}} {
+			got, err := DecodeChunk(slices.Clone(samples)[:0], chunk, q)
+			Must(t, err)
+			Equal(t, got, selected(samples, q))
+
+			_, cell, _, err := NextCell(AppendCell(nil, 3, &samples[0]))
+			Must(t, err)
+			got, err = cell.Decode(nil, q)
+			Must(t, err)
+			Equal(t, got, selected(samples[:1], q))
+		}
+		at := some()
+		head, tail := SplitChunk(chunk, at)
+		early, err := DecodeChunk(nil, head, Everything)
+		Must(t, err)
+		if len(early) > 0 && early[len(early)-1].Time >= at {
+			t.Fatal("the head reaches the time of the split")
+		}
+		got, err := DecodeChunk(early, tail, Everything)
+		Must(t, err)
+		Equal(t, got, samples)
+	}
+}
+
+func readAll(stream []byte) (samples []telemetry.Sample, last telemetry.Interface, err error) {
+	for series, err := range ReadStream(bytes.NewReader(stream)) {
+		if err != nil {
+			return nil, last, err
+		}
+		samples, last = append(samples, series.Samples...), series.Interface
+	}
+	return samples, last, nil
+}
+
+func TestStream(t *testing.T) {
+	port := telemetry.Interface{ID: Named("a", "b").ID, Description: "c", Bundle: "d", Index: math.MaxUint32, Type: 6}
+	samples := wildSamples(rand.New(rand.NewPCG(2, 2)), frameSamples+7)
+	var stream bytes.Buffer
+	Must(t, WriteStream(&stream, History(telemetry.Series{Interface: port, Samples: samples})))
+	got, details, err := readAll(stream.Bytes())
+	Must(t, err)
+	Equal(t, got, samples)
+	Equal(t, []telemetry.Interface{details}, []telemetry.Interface{port})
+	for _, size := range []int{0, 5, len(streamHeader), stream.Len() / 2, stream.Len() - 1} {
+		if _, _, err := readAll(stream.Bytes()[:size]); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("cut at %d: got %v", size, err)
+		}
+	}
+}
+
+func FuzzChunk(f *testing.F) {
+	f.Add(AppendChunk(nil, Samples(1, 0, time.Minute, 20)))
+	f.Add(AppendChunk(nil, wildSamples(rand.New(rand.NewPCG(3, 3)), 5)))
+	f.Fuzz(func(t *testing.T, chunk []byte) {
+		SplitChunk(chunk, 0)
+		samples, err := DecodeChunk(nil, chunk, Everything)
+		if err != nil || !store.Rising(samples) {
+			return
+		}
+		again, err := DecodeChunk(nil, AppendChunk(nil, samples), Everything)
+		Must(t, err)
+		Equal(t, again, samples)
+	})
+}
+
+func FuzzRow(f *testing.F) {
+	sample := Samples(1, 0, time.Minute, 1)[0]
+	f.Add(AppendCell(AppendCell(nil, 1, &sample), 2, &sample))
+	f.Add(AppendPoll(nil, Poll(Named("a", "b"), sample)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for row := data; len(row) > 0; {
+			var cell Cell
+			_, cell, row, _ = NextCell(row)
+			_, _ = cell.Decode(nil, Everything)
+		}
+		if poll, err := DecodePoll(data); err == nil {
+			again, err := DecodePoll(AppendPoll(nil, poll))
+			Must(t, err)
+			Equal(t, again.Rows, poll.Rows)
+		}
+	})
+}
+
+func FuzzStream(f *testing.F) {
+	var stream bytes.Buffer
+	Must(f, WriteStream(&stream, History(telemetry.Series{Interface: Named("a", "b"), Samples: Samples(1, 0, time.Minute, 3)})))
+	f.Add(stream.Bytes())
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		if _, _, err := readAll(stream); err == nil && !bytes.HasPrefix(stream, []byte(streamHeader)) {
+			t.Error("a stream without the header was accepted")
+		}
+	})
+}

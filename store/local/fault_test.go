@@ -1,0 +1,271 @@
+package local
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"linkcast/store"
+	"linkcast/store/codec"
+	. "linkcast/store/storetest" //nolint:staticcheck // the suite's words read best bare
+	"linkcast/telemetry"
+)
+
+var killRounds = flag.Int("kills", 8, "rounds of kill -9 in TestKillLosesNothingAcknowledged")
+
+const (
+	victimDir  = "LINKCAST_TEST_VICTIM_DIR"
+	crashPorts = 20
+)
+
+// crashSample is the nth sample of every interface in the kill test.
+func crashSample(n int) telemetry.Sample {
+	sample := telemetry.Sample{Time: telemetry.Millis(n) * 300_000}
+	sample.Set(telemetry.InOctets, uint64(n)*0x9e3779b97f4a7c15)
+	return sample
+}
+
+func crashCount(t *testing.T, s *Store, device string) int {
+	first := ReadAll(t, s, Named(device, "0"))
+	for n := range first {
+		Equal(t, first[n:n+1], []telemetry.Sample{crashSample(n)})
+	}
+	for i := range crashPorts {
+		Equal(t, ReadAll(t, s, Named(device, fmt.Sprint(i))), first)
+	}
+	return len(first)
+}
+
+// victim polls, imports and compacts at once until it is killed, and prints how
+// many samples of each device are acknowledged.
+func victim(t *testing.T, s *Store) {
+	ctx, imported, polled := context.Background(), crashCount(t, s, "imported"), crashCount(t, s, "polled")
+	go func() {
+		for {
+			Must(t, s.Compact(ctx))
+			fmt.Println("compacted 1")
+		}
+	}()
+	go func() {
+		for ; ; imported += 100 {
+			samples := make([]telemetry.Sample, 100)
+			for k := range samples {
+				samples[k] = crashSample(imported + k)
+			}
+			history := make([]telemetry.Series, crashPorts)
+			for i := range history {
+				history[i] = telemetry.Series{Interface: Named("imported", fmt.Sprint(i)), Samples: samples}
+			}
+			Must(t, s.Import(ctx, History(history...)))
+			fmt.Println("imported", imported+100)
+		}
+	}()
+	for ; ; polled++ {
+		var poll telemetry.Poll
+		for i := range crashPorts {
+			poll.Rows = append(poll.Rows, telemetry.Row{Interface: Named("polled", fmt.Sprint(i)), Sample: crashSample(polled)})
+		}
+		Must(t, s.Append(ctx, poll))
+		fmt.Println("polled", polled+1)
+	}
+}
+
+func TestKillLosesNothingAcknowledged(t *testing.T) {
+	if dir := os.Getenv(victimDir); dir != "" {
+		victim(t, open(t, dir, Options{}))
+	}
+	dir, random, acknowledged := t.TempDir(), rand.New(rand.NewPCG(1, 1)), map[string]int{}
+	for round := range *killRounds {
+		child := exec.Command(os.Args[0], "-test.run=^TestKillLosesNothingAcknowledged$")
+		child.Env, child.Stderr = append(os.Environ(), victimDir+"="+dir), os.Stderr
+		out, err := child.StdoutPipe()
+		Must(t, err)
+		Must(t, child.Start())
+		// The kill comes a moment after the first of one kind of event.
+		trigger := []string{"polled", "compacted", "imported"}[round%3]
+		for lines := bufio.NewScanner(out); lines.Scan(); {
+			var event string
+			var count int
+			if _, err := fmt.Sscan(lines.Text(), &event, &count); err != nil {
+				t.Errorf("the victim said: %s", lines.Text())
+			}
+			if acknowledged[event] = count; event == trigger {
+				if _, err := Open(dir, Options{}); !errors.Is(err, store.ErrLocked) {
+					t.Errorf("opening the victim's store: got %v, want ErrLocked", err)
+				}
+				trigger = ""
+				time.AfterFunc(time.Duration(random.IntN(60_000))*time.Microsecond, func() { _ = child.Process.Kill() })
+			}
+		}
+		if err := child.Wait(); child.ProcessState.ExitCode() != -1 {
+			t.Fatalf("the victim ended by itself: %v", err)
+		}
+		s := open(t, dir, Options{})
+		polled, imported := crashCount(t, s, "polled"), crashCount(t, s, "imported")
+		if polled < acknowledged["polled"] || imported < acknowledged["imported"] || imported%100 != 0 {
+			t.Fatalf("round %d: %d polled and %d imported samples are left of %v", round, polled, imported, acknowledged)
+		}
+		Must(t, s.Close())
+	}
+	t.Log("acknowledged samples per interface:", acknowledged)
+}
+
+// A kill leaves the system's cache intact, so it cannot show this.
+func TestAppendWaitsForTheDisk(t *testing.T) {
+	var syncs atomic.Int64
+	s := open(t, t.TempDir(), Options{files: vfs.WithLogging(vfs.Default, func(format string, args ...any) {
+		if line := fmt.Sprintf(format, args...); strings.HasPrefix(line, "sync") && strings.HasSuffix(line, ".log") {
+			syncs.Add(1)
+		}
+	})})
+	for _, sample := range Samples(1, Start, time.Minute, 5) {
+		before := syncs.Load()
+		if Append(t, s, port, sample); syncs.Load() == before {
+			t.Fatal("Append returned before the log was synced")
+		}
+	}
+}
+
+type shrinkingDisk struct {
+	vfs.FS
+	free atomic.Uint64
+}
+
+func (d *shrinkingDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	return vfs.DiskUsage{TotalBytes: 1 << 30, AvailBytes: d.free.Load()}, nil
+}
+
+func TestFullDiskRefusesWritesAndRecovers(t *testing.T) {
+	disk := &shrinkingDisk{FS: vfs.Default}
+	disk.free.Store(1 << 30)
+	s, samples := open(t, t.TempDir(), Options{Retention: day, files: disk}), Samples(1, Start, time.Hour, 200)
+	Import(t, s, port, samples[:96]...)
+	Append(t, s, port, samples[96:150]...)
+	rest := History(telemetry.Series{Interface: port, Samples: samples[150:]})
+
+	disk.free.Store(50 << 20)
+	s = reopen(t, s)
+	for _, err := range []error{s.Append(t.Context(), Poll(port, samples[150])), s.Import(t.Context(), rest), s.Maintain(t.Context(), time.Now())} {
+		if !errors.Is(err, store.ErrDiskFull) || !strings.Contains(err.Error(), "50 MiB free") {
+			t.Errorf("got %v, want ErrDiskFull", err)
+		}
+	}
+	Equal(t, ReadAll(t, s, port), samples[72:150]) // retention still made room
+
+	Must(t, s.Close())
+	disk.free.Store(0)
+	if _, err := Open(s.dir, s.options); !errors.Is(err, store.ErrDiskFull) {
+		t.Errorf("got %v, want ErrDiskFull", err)
+	}
+	disk.free.Store(1 << 30)
+	s = reopen(t, s)
+	Must(t, errors.Join(s.Import(t.Context(), rest), s.Compact(t.Context())))
+	Equal(t, ReadAll(t, s, port), samples[72:])
+}
+
+// flipBit damages the stored copy of some bytes, and returns what undoes that.
+func flipBit(t *testing.T, dir string, stored []byte) (repair func()) {
+	tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
+	for _, table := range tables {
+		content, err := os.ReadFile(table)
+		Must(t, err)
+		if at := bytes.Index(content, stored); at >= 0 {
+			flip := func() {
+				content[at+len(stored)/2] ^= 4
+				Must(t, os.WriteFile(table, content, 0o600))
+			}
+			flip()
+			return flip
+		}
+	}
+	t.Fatal("no table has those bytes")
+	return nil
+}
+
+func TestCorruptChunkCostsOnlyItsDay(t *testing.T) {
+	s, samples := open(t, t.TempDir(), Options{}), Samples(1, Start, 5*time.Minute, 3*288+1)
+	Import(t, s, port, samples[:3*288]...)
+	Must(t, s.Close())
+	repair := flipBit(t, s.dir, codec.AppendChunk(nil, samples[288:2*288]))
+	s = reopen(t, s)
+	Append(t, s, port, samples[3*288])
+	got, err := s.Read(t.Context(), nil, port.ID, 0, math.MaxInt64, telemetry.AllFields)
+	if !errors.Is(err, store.ErrCorrupt) || !strings.Contains(err.Error(), "leaf1 Ethernet1") || !strings.Contains(err.Error(), dayName(dayOf(Start)+1)) {
+		t.Errorf("got %v, want ErrCorrupt with the interface and day", err)
+	}
+	Equal(t, got, slices.Concat(samples[:288], samples[2*288:]))
+	if err := s.Import(t.Context(), History(telemetry.Series{Interface: port, Samples: samples[300:301]})); !errors.Is(err, store.ErrCorrupt) {
+		t.Errorf("importing over the corrupt day: got %v, want ErrCorrupt", err)
+	}
+	Must(t, s.Close())
+	repair()
+	Equal(t, ReadAll(t, reopen(t, s), port), samples)
+}
+
+func TestCorruptRowLeavesTheHistoryReadable(t *testing.T) {
+	s, samples := open(t, t.TempDir(), Options{}), Samples(1, Start, 5*time.Minute, 600)
+	Import(t, s, port, samples[:300]...)
+	Append(t, s, port, samples[300:]...)
+	Must(t, errors.Join(s.db.Flush(), s.Close()))
+	repair := flipBit(t, s.dir, codec.AppendCell(nil, 0, &samples[450]))
+	s = reopen(t, s)
+	got, err := s.Read(t.Context(), nil, port.ID, 0, math.MaxInt64, telemetry.AllFields)
+	if !errors.Is(err, store.ErrCorrupt) || !errors.Is(s.Compact(t.Context()), store.ErrCorrupt) {
+		t.Errorf("got %v, want ErrCorrupt from reading and from compacting", err)
+	}
+	Equal(t, got, samples[:max(len(got), 300)])
+	Must(t, s.Close())
+	repair()
+	Equal(t, ReadAll(t, reopen(t, s), port), samples)
+}
+
+func TestUnknownFormatIsLeftAlone(t *testing.T) {
+	s, samples := open(t, t.TempDir(), Options{}), Samples(1, Start, time.Minute, 3)
+	Append(t, s, port, samples...)
+	Must(t, s.Close())
+	files := func() []string {
+		names, _ := filepath.Glob(filepath.Join(s.dir, "*"))
+		return names
+	}
+	before, format := files(), filepath.Join(s.dir, "FORMAT")
+	for text, want := range map[string]error{"2\n": store.ErrNewerFormat, "": store.ErrCorrupt} {
+		Must(t, os.WriteFile(format, []byte(text), 0o600))
+		if _, err := Open(s.dir, Options{}); !errors.Is(err, want) {
+			t.Errorf("format %q: got %v, want %v", text, err, want)
+		}
+		Equal(t, files(), before)
+	}
+	Must(t, os.WriteFile(format, []byte("1\n"), 0o600))
+	Equal(t, ReadAll(t, reopen(t, s), port), samples)
+}
+
+func TestStoreWithoutItsManifestIsLeftAlone(t *testing.T) {
+	s := open(t, t.TempDir(), Options{})
+	Import(t, s, port, Samples(1, Start, time.Minute, 3)...)
+	Must(t, s.Close())
+	markers, _ := filepath.Glob(filepath.Join(s.dir, "marker.*"))
+	for _, marker := range markers {
+		Must(t, os.Remove(marker))
+	}
+	if _, err := Open(s.dir, Options{}); !errors.Is(err, store.ErrCorrupt) {
+		t.Errorf("got %v, want ErrCorrupt", err)
+	}
+	if tables, _ := filepath.Glob(filepath.Join(s.dir, "*.sst")); len(tables) == 0 {
+		t.Error("the tables are gone")
+	}
+}
