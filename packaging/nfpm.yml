@@ -1,0 +1,23 @@
+name: linkcast
+arch: ${GOARCH}
+version: ${VERSION}
+section: net
+maintainer: The linkcast maintainers
+license: Apache-2.0
+description: Forecasts which network links will congest, and keeps score of its warnings
+contents:
+  - {src: "dist/linkcast-linux-${GOARCH}", dst: /usr/bin/linkcast, expand: true}
+  - {src: systemd/linkcast.service, dst: /usr/lib/systemd/system/linkcast.service}
+  - {src: packaging/linkcast.yml, dst: /etc/linkcast/linkcast.yml, type: config|noreplace}
+  - {src: packaging/environment, dst: /etc/linkcast/environment, type: config|noreplace, file_info: {mode: 0600}}
+  - {src: dist/completion/bash, dst: /usr/share/bash-completion/completions/linkcast}
+  - {src: dist/completion/zsh, dst: /usr/share/zsh/site-functions/_linkcast}
+  - {src: dist/completion/fish, dst: /usr/share/fish/vendor_completions.d/linkcast.fish}
+  - {src: README.md, dst: /usr/share/doc/linkcast/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/linkcast/CHANGELOG.md}
+  - {src: LICENSE, dst: /usr/share/doc/linkcast/LICENSE}
+  - {src: docs, dst: /usr/share/doc/linkcast/docs, type: tree}
+  - {src: configs, dst: /usr/share/doc/linkcast/configs, type: tree}
+scripts:
+  postinstall: packaging/postinstall
+  preremove: packaging/preremove
