@@ -18,6 +18,9 @@ const (
 	Test               Kind = "LinkcastTest"
 )
 
+// Kinds lists the kinds that the daemon raises.
+var Kinds = []Kind{CongestionExpected, CongestedNow, DeviceUnseen, ForecastsStale}
+
 // Subject is an alert's identity. Alerts about a device leave the link's
 // Interface empty, and those about linkcast itself the whole Link.
 type Subject struct {

@@ -86,9 +86,8 @@ func (p *Policy) severity(kind Kind) string {
 
 // UnmarshalText reads the name of a kind.
 func (k *Kind) UnmarshalText(text []byte) error {
-	kinds := []Kind{CongestionExpected, CongestedNow, DeviceUnseen, ForecastsStale, Test}
-	if *k = Kind(text); !slices.Contains(kinds, *k) {
-		return fmt.Errorf("unknown kind of alert %q: choose from %v", text, kinds[:4])
+	if *k = Kind(text); *k != Test && !slices.Contains(Kinds, *k) {
+		return fmt.Errorf("unknown kind of alert %q: choose from %v", text, Kinds)
 	}
 	return nil
 }

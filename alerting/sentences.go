@@ -2,7 +2,6 @@ package alerting
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"linkcast/telemetry"
@@ -20,7 +19,7 @@ type Situation struct {
 
 	Chance float64
 	Soon   time.Duration // 0 if not known
-	Peak   float64       // bit/s
+	Peak   float64       // the congestion statistic that it may reach
 }
 
 // Expected is the sentence of a CongestionExpected alert.
@@ -31,14 +30,14 @@ func (s *Situation) Expected() string {
 	}
 	// A warning stays open for a while after its chance has fallen; never claim certainty.
 	chance := telemetry.FormatShare(min(s.Chance, 0.99))
-	return fmt.Sprintf("%s may congest %s (%s chance of passing %s), peaking near %s%s; %s.",
-		s.name(), when, chance, telemetry.FormatShare(s.Threshold), s.level(s.Peak), s.discarding(), s.record())
+	return fmt.Sprintf("%s may congest %s (%s chance of passing %s), reaching up to %s, from %s now%s; %s.",
+		s.name(), when, chance, telemetry.FormatShare(s.Threshold), telemetry.FormatShare(s.Peak), s.level(), s.discarding(), s.record())
 }
 
 // Congested is the sentence of a CongestedNow alert.
 func (s *Situation) Congested() string {
 	return fmt.Sprintf("%s is congested (threshold %s), now at %s%s; %s.",
-		s.name(), telemetry.FormatShare(s.Threshold), s.level(s.Rate), s.discarding(), s.record())
+		s.name(), telemetry.FormatShare(s.Threshold), s.level(), s.discarding(), s.record())
 }
 
 func (s *Situation) name() string {
@@ -48,11 +47,8 @@ func (s *Situation) name() string {
 	return fmt.Sprintf("%s (%s)", s.Link, s.Description)
 }
 
-func (s *Situation) level(rate float64) string {
-	if math.IsNaN(s.Capacity) {
-		return telemetry.FormatBitRate(rate)
-	}
-	return fmt.Sprintf("%s of %s", telemetry.FormatShare(rate/s.Capacity), telemetry.FormatBitRate(s.Capacity))
+func (s *Situation) level() string {
+	return fmt.Sprintf("%s of %s", telemetry.FormatShare(s.Rate/s.Capacity), telemetry.FormatBitRate(s.Capacity))
 }
 
 func (s *Situation) discarding() string {
@@ -80,7 +76,7 @@ func Unseen(device string, now, lastSeen time.Time, cause string) string {
 	if cause != "" {
 		since += " (" + cause + ")"
 	}
-	return fmt.Sprintf("%s has not answered %s, so its links have no forecasts.", device, since)
+	return fmt.Sprintf("%s has given no counters %s, so its links have no forecasts.", device, since)
 }
 
 // Stale is the sentence of a ForecastsStale alert.

@@ -1,9 +1,13 @@
 package alerting
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"linkcast/features"
+	"linkcast/forecast"
 	"linkcast/telemetry"
 )
 
@@ -16,15 +20,20 @@ const clearAfter = 30 * time.Minute
 // Track is all that the daemon remembers of one link's alerts.
 type Track struct {
 	Watch
-	Congested bool          `json:"congested,omitempty"`
-	UnderFor  time.Duration `json:"under_for,omitempty"`
+	Since     telemetry.Millis `json:"since,omitempty"` // when the link was first watched
+	Congested bool             `json:"congested,omitempty"`
+	UnderFor  time.Duration    `json:"under_for,omitempty"`
 }
 
-// NoteCongestion takes in a step in which the link was measured: whether it was
-// at or over the threshold, and whether an episode was under way.
-func (t *Track) NoteCongestion(step time.Duration, over, episode bool) {
+// Observe takes in the step that ends at now. A gap leaves a congested link congested.
+func (t *Track) Observe(rule Rule, now telemetry.Millis, step time.Duration, reading *features.Reading, f *forecast.Forecast) {
+	episode := t.Watch.Observe(rule, now, step, reading, f)
+	if math.IsNaN(reading.Utilisation()) {
+		return
+	}
+	t.Since = cmp.Or(t.Since, now)
 	t.Congested = t.Congested || episode
-	if t.UnderFor += step; over || !t.Congested {
+	if t.UnderFor += step; !t.Congested || reading.Reaches(rule.Threshold) {
 		t.UnderFor = 0
 	} else if t.UnderFor >= clearAfter {
 		t.Congested, t.UnderFor = false, 0
@@ -37,12 +46,27 @@ func (t *Track) Silence(now telemetry.Millis) {
 	t.Congested, t.UnderFor = false, 0
 }
 
+// Rewind forgets what lies after now, for a clock that had run ahead.
+func (t *Track) Rewind(now telemetry.Millis) {
+	later := func(s Span) bool { return s.Start > now }
+	t.Warnings = slices.DeleteFunc(t.Warnings, later)
+	t.Since = min(t.Since, now)
+	t.Episodes = Episodes{Found: slices.DeleteFunc(t.Episodes.Found, later)}
+}
+
+// Clone returns a copy that shares no memory with t.
+func (t *Track) Clone() Track {
+	clone := *t
+	clone.Warnings, clone.Episodes.Found = slices.Clone(t.Warnings), slices.Clone(t.Episodes.Found)
+	return clone
+}
+
 // Blank reports whether there is nothing to show or to score.
 func (t *Track) Blank() bool { return len(t.Warnings) == 0 && len(t.Episodes.Found) == 0 }
 
 // Score judges the last ScoreWindow, and forgets what no longer bears on it.
 func (t *Track) Score(now telemetry.Millis, hold time.Duration) Score {
-	from := now.Add(-ScoreWindow)
+	from := max(now.Add(-ScoreWindow), t.Since)
 	old := func(s Span) bool { return s.End < from.Add(-Calm) }
 	t.Warnings = slices.DeleteFunc(t.Warnings, old)
 	t.Episodes.Found = slices.DeleteFunc(t.Episodes.Found, old)

@@ -36,7 +36,6 @@ type baselines struct {
 	time   [telemetry.NumCounters]telemetry.Millis
 
 	latest        telemetry.Millis
-	marks         telemetry.FieldSet // which of the two below have been seen
 	discontinuity uint64
 	boot          uint64
 }
@@ -102,18 +101,14 @@ func (b *baselines) advance(s *telemetry.Sample, gain, seconds *gains) telemetry
 // restarted reports whether s says that the counters began anew.
 func (b *baselines) restarted(s *telemetry.Sample) bool {
 	restarted := s.Time < b.latest // the clock stepped back
-	if mark, ok := s.Get(telemetry.Discontinuity); ok {
-		restarted = restarted || b.marks.Has(telemetry.Discontinuity) && mark != b.discontinuity
-		b.discontinuity = mark
-	}
+	restarted = restarted || s.Values[telemetry.Discontinuity] != b.discontinuity
+	b.discontinuity = s.Values[telemetry.Discontinuity]
 	if boot, ok := s.Get(telemetry.Boot); ok {
 		// Estimates of one boot differ between daemons; a new one lies after the last sample.
 		const slackSeconds = 60
-		moved := !b.marks.Has(telemetry.Boot) || boot != b.boot
-		restarted = restarted || moved && int64(boot)+slackSeconds >= int64(b.latest)/1000
+		restarted = restarted || boot != b.boot && int64(boot)+slackSeconds >= int64(b.latest)/1000
 		b.boot = boot
 	}
-	b.marks |= s.Present
 	return restarted
 }
 

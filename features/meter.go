@@ -60,6 +60,7 @@ type tally struct {
 // is ready for use.
 type Meter struct {
 	baselines baselines
+	latest    telemetry.Millis
 	slot      Slot
 	tally     tally
 }
@@ -69,6 +70,7 @@ func (m *Meter) Observe(grid Grid, s *telemetry.Sample) {
 	if slot := grid.Slot(s.Time); slot != m.slot {
 		m.slot, m.tally = slot, tally{}
 	}
+	m.latest = s.Time
 	t := &m.tally
 	var gain, seconds gains
 	longest := longestSteps * grid.Step.Seconds()
@@ -98,6 +100,9 @@ func (m *Meter) Observe(grid Grid, s *telemetry.Sample) {
 		t.memory.add(float64(memory))
 	}
 }
+
+// Latest returns the time of the last sample taken in.
+func (m *Meter) Latest() telemetry.Millis { return m.latest }
 
 // Readings returns both directions' readings in a slot. Only the slot of the
 // latest sample has any; every other is a gap.

@@ -15,6 +15,8 @@ import (
 	"linkcast/internal/output"
 )
 
+const version = "0.1.0"
+
 func main() { os.Exit(run()) }
 
 func run() int {
@@ -48,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		Use:           "linkcast",
 		Short:         "Tells you which links will congest, before they do, and how often it was right",
 		Example:       "  linkcast demo\n  linkcast poll 192.0.2.2 --community public\n  linkcast run --config linkcast.yml",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -51,7 +51,7 @@ func (s *Snapshot) Find(id telemetry.LinkID) *Link {
 	return nil
 }
 
-// Band is a forecast's 10, 50 and 90% quantiles, in bit/s.
+// Band is a forecast's 10, 50 and 90% quantiles.
 type Band struct{ P10, P50, P90 float64 }
 
 // Link is one link's present state and outlook.
@@ -66,8 +66,8 @@ type Link struct {
 	Discards   float64   // packets a second
 	Threshold  float64   // of the congestion statistic
 
-	Bands         []Band        // one for each of the snapshot's Horizons; nil without a forecast
-	Peak          Band          // the highest level held in the coming hour
+	Bands         []Band        // in bit/s, one for each of the snapshot's Horizons; nil without a forecast
+	Peak          Band          // the highest congestion statistic held in the coming hour
 	Chance        float64       // of an episode in the coming hour
 	Soon          time.Duration // when it is expected to begin; 0 if not known
 	DiscardChance float64       // of discards in the coming hour

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"linkcast/internal/config"
+	"linkcast/internal/output"
+	"linkcast/store/backend"
+)
+
+func init() { commands = append(commands, newCheckCommand) }
+
+// A stand-in for the size of a fleet that has not been polled yet.
+const typicalPorts = 50
+
+type checked struct {
+	Devices    int    `json:"devices"`
+	Discovery  int    `json:"discovery"`
+	Receivers  int    `json:"receivers"`
+	Storage    string `json:"storage"`
+	Interfaces int    `json:"interfaces"`
+	DiskBytes  uint64 `json:"disk_bytes"`
+}
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "check --config FILE",
+		Short:   "Validate a config, and say how much disk its fleet will need",
+		Example: "  linkcast check --config linkcast.yml\n  linkcast check --config linkcast.yml --interfaces 30000 --connect",
+		Args:    cobra.NoArgs,
+	}
+	path, format := configFlag(cmd), formatFlag(cmd)
+	interfaces := cmd.Flags().Uint32("interfaces", 0, fmt.Sprintf("the fleet's size (default: %d for each listed device, or 1000 if none is)", typicalPorts))
+	connect := cmd.Flags().Bool("connect", false, "also try the InfluxDB or VictoriaMetrics server")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := config.Load(*path)
+		if err != nil {
+			return err
+		}
+		if *connect {
+			if err := backend.Probe(cmd.Context(), cfg.Storage); err != nil {
+				return err
+			}
+		}
+		c := checked{
+			Devices: len(cfg.Collect.Devices), Discovery: len(cfg.Collect.Discovery), Receivers: len(cfg.Receivers), Storage: cfg.Storage.String(),
+			Interfaces: cmp.Or(int(*interfaces), typicalPorts*len(cfg.Collect.Devices), 1000),
+		}
+		need := cfg.Storage.DiskNeed(c.Interfaces, cfg.Interval)
+		c.DiskBytes = uint64(need)
+		table := output.Table{
+			Title:  *path + " is valid.",
+			Header: []string{"devices", "discovery", "receivers", "storage", "interfaces_assumed", "disk_needed"},
+		}
+		table.Add(output.Count(c.Devices), output.Count(c.Discovery), output.Count(c.Receivers), output.Text(c.Storage),
+			output.Count(c.Interfaces), output.Cell{Shown: need.String(), Exact: output.Count(c.DiskBytes).Exact})
+		return output.Print(cmd.OutOrStdout(), *format, c, table)
+	}
+	return cmd
+}

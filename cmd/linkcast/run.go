@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/cobra"
+
+	"linkcast/internal/clock"
+	"linkcast/internal/config"
+	"linkcast/internal/daemon"
+)
+
+func init() { commands = append(commands, newRunCommand) }
+
+// The heap is mostly large arrays without pointers, which cost the collector
+// little: collecting often keeps a big fleet's memory close to what is live.
+const daemonGCPercent = 25
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "run --config FILE",
+		Short:   "Poll, store, forecast and alert until stopped",
+		Long:    "Runs the daemon. SIGHUP reloads the config; SIGTERM and Ctrl-C stop it.",
+		Example: "  linkcast run --config linkcast.yml",
+		Args:    cobra.NoArgs,
+	}
+	path, level := configFlag(cmd), slog.LevelInfo
+	cmd.Flags().TextVar(&level, "log-level", level, "the least that is logged: `debug|info|warn|error`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		cfg, err := config.Load(*path)
+		if err != nil {
+			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(daemonGCPercent)
+		}
+		log := newLogger(cmd.ErrOrStderr(), level)
+		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version})
+		if err != nil {
+			return err
+		}
+		err = d.Run(cmd.Context(), func(url string) {
+			log.Info("running", "url", url, "version", version, "interval", cfg.Interval, "data_dir", cfg.DataDir)
+			go attend(cmd.Context(), d, log, hangups, *path)
+		})
+		return errors.Join(err, d.Close())
+	}
+	return cmd
+}
+
+// attend reloads the daemon on request, and keeps systemd informed.
+func attend(ctx context.Context, d *daemon.Daemon, log *slog.Logger, hangups <-chan os.Signal, path string) {
+	notify := func(state string) { _, _ = systemd.SdNotify(false, state) } // without systemd nobody listens
+	notify(systemd.SdNotifyReady)
+	watchdog, _ := systemd.SdWatchdogEnabled(false)
+	pings := time.Tick(watchdog / 4) // never, if there is no watchdog
+	for {
+		select {
+		case <-ctx.Done():
+			notify(systemd.SdNotifyStopping)
+			log.Info("stopping")
+			return
+		case <-pings:
+			if d.Healthy() {
+				notify(systemd.SdNotifyWatchdog)
+			}
+		case <-hangups:
+			if err := d.Reload(path); err != nil {
+				log.Error("the old config stays in force", "err", err)
+			} else {
+				log.Info("reloaded the config")
+			}
+		}
+	}
+}

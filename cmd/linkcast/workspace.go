@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"linkcast/internal/clock"
+	"linkcast/internal/config"
+	"linkcast/internal/control"
+	"linkcast/internal/daemon"
+	"linkcast/store"
+	"linkcast/telemetry"
+)
+
+// configFlag adds --config to a command that cannot do without it.
+func configFlag(cmd *cobra.Command) *string {
+	path := cmd.Flags().String("config", "", "the daemon's config `file`")
+	_ = cmd.MarkFlagRequired("config") // it fails only for a flag that does not exist
+	return path
+}
+
+// workspace is a config's data folder: through the daemon's socket while that runs, else directly.
+type workspace struct {
+	control.Service
+	config *config.Config
+}
+
+func openWorkspace(ctx context.Context, configPath string) (*workspace, error) {
+	cfg, err := config.LoadForData(configPath)
+	if err != nil {
+		return nil, err
+	}
+	running, unreachable := control.Dial(ctx, cfg.DataDir)
+	if unreachable == nil {
+		return &workspace{running, cfg}, nil
+	}
+	direct, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: newLogger(os.Stderr, slog.LevelWarn)})
+	if errors.Is(err, store.ErrLocked) {
+		return nil, errors.Join(err, unreachable)
+	} else if err != nil {
+		return nil, err
+	}
+	return &workspace{direct, cfg}, nil
+}
+
+// inWorkspace calls do with a config's workspace, and closes it.
+func inWorkspace(ctx context.Context, configPath string, do func(*workspace) error) error {
+	w, err := openWorkspace(ctx, configPath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(w), w.Close())
+}
+
+// importSeries stores history in a config's data folder.
+func importSeries(ctx context.Context, configPath string, history iter.Seq2[telemetry.Series, error]) error {
+	return inWorkspace(ctx, configPath, func(w *workspace) error { return w.Import(ctx, history) })
+}
+
+func newLogger(w io.Writer, level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
+}

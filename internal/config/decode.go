@@ -1,0 +1,203 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Aliases can make a small file stand for a huge one.
+const mostValues = 5_000_000
+
+// decoder fills a value from YAML. The library does the decoding; walking the
+// tree here gives every error its line and key, which the library cannot do for
+// unknown keys below custom types, ${VARIABLES} or Validate methods.
+type decoder struct {
+	dir    string         // where relative paths start
+	skip   []string       // top-level keys to pass over
+	lines  map[string]int // by key path, such as "devices[2].address"
+	values int
+}
+
+// keyError is a fault at one place in the file.
+type keyError struct {
+	path  string
+	cause error
+}
+
+func (e *keyError) Error() string { return strings.TrimPrefix(e.path+": "+e.cause.Error(), ": ") }
+
+func (e *keyError) Unwrap() error { return e.cause }
+
+// line returns the line of a key, or of the nearest one above it that the file has.
+func (d *decoder) line(path string) int {
+	for path != "" && d.lines[path] == 0 {
+		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+	}
+	return max(d.lines[path], 1)
+}
+
+func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) error {
+	if d.lines[path] == 0 {
+		d.lines[path] = node.Line
+	}
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	if node.Tag == "!!null" || slices.Contains(d.skip, strings.ToLower(path)) {
+		return nil
+	}
+	if target.Kind() == reflect.Pointer {
+		target.Set(reflect.New(target.Type().Elem()))
+		target = target.Elem()
+	}
+	err := d.fill(node, target, path)
+	if withPaths, ok := target.Addr().Interface().(interface{ SetDirectory(string) }); ok {
+		withPaths.SetDirectory(d.dir)
+	}
+	if checked, ok := target.Addr().Interface().(interface{ Validate() error }); ok && err == nil {
+		err = checked.Validate()
+	}
+	if _, placed := errors.AsType[*keyError](err); err != nil && !placed {
+		return &keyError{path, err}
+	}
+	return err
+}
+
+func (d *decoder) fill(node *yaml.Node, target reflect.Value, path string) error {
+	if d.values++; d.values > mostValues {
+		return fmt.Errorf("the file holds more than %d values", mostValues)
+	}
+	_, isText := target.Addr().Interface().(encoding.TextUnmarshaler)
+	switch kind := target.Kind(); {
+	case node.Kind == yaml.ScalarNode:
+		return fillScalar(node, target)
+	case node.Kind == yaml.SequenceNode && kind == reflect.Slice:
+		target.Set(reflect.MakeSlice(target.Type(), len(node.Content), len(node.Content)))
+		for i, item := range node.Content {
+			if err := d.decode(item, target.Index(i), fmt.Sprintf("%s[%d]", path, i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	case node.Kind == yaml.MappingNode && !isText && (kind == reflect.Struct || kind == reflect.Map):
+		return d.fillMapping(node, target, path)
+	}
+	return mismatch(target)
+}
+
+func (d *decoder) fillMapping(node *yaml.Node, target reflect.Value, path string) error {
+	var entries map[string]yaml.Node // decoding applies merge keys and refuses duplicates
+	if err := node.Decode(&entries); err != nil {
+		return errors.New(strings.TrimSpace(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")))
+	}
+	below := func(key string) string { return strings.TrimPrefix(path+"."+key, ".") }
+	for i := 0; i < len(node.Content); i += 2 {
+		d.lines[below(node.Content[i].Value)] = node.Content[i].Line
+	}
+	if target.Kind() == reflect.Struct && target.NumField() == 1 && target.Field(0).Kind() == reflect.Map {
+		target = target.Field(0) // a map in a wrapper, as Prometheus' http_headers is
+	}
+	fields := map[string]reflect.Value{}
+	if target.Kind() == reflect.Struct {
+		collectFields(target, fields)
+	} else {
+		target.Set(reflect.MakeMap(target.Type()))
+	}
+	inFileOrder := func(a, b string) int { return entries[a].Line - entries[b].Line }
+	for _, key := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(entries))), inFileOrder) {
+		value := entries[key]
+		if target.Kind() == reflect.Map {
+			name, item := reflect.New(target.Type().Key()).Elem(), reflect.New(target.Type().Elem()).Elem()
+			if err := d.decode(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key, Line: value.Line}, name, below(key)); err != nil {
+				return err
+			}
+			if err := d.decode(&value, item, below(key)); err != nil {
+				return err
+			}
+			target.SetMapIndex(name, item)
+			continue
+		}
+		field, known := fields[strings.ReplaceAll(strings.ToLower(key), "-", "_")]
+		if !known {
+			return &keyError{below(key), fmt.Errorf("unknown key; those known here are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))}
+		}
+		if err := d.decode(&value, field, below(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func collectFields(target reflect.Value, fields map[string]reflect.Value) {
+	for field, value := range target.Fields() {
+		switch name, options, _ := strings.Cut(field.Tag.Get("yaml"), ","); {
+		case options == "inline" && value.Kind() == reflect.Struct:
+			collectFields(value, fields)
+		case name != "" && name != "-":
+			fields[name] = value
+		}
+	}
+}
+
+var variable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+
+func fillScalar(node *yaml.Node, target reflect.Value) error {
+	var unset error
+	expanded := *node
+	expanded.Value = variable.ReplaceAllStringFunc(node.Value, func(reference string) string {
+		if strings.HasPrefix(reference, "$$") {
+			return reference[1:]
+		}
+		name := reference[2 : len(reference)-1]
+		value, set := os.LookupEnv(name)
+		if !set {
+			unset = fmt.Errorf("the environment variable %s is not set", name)
+		}
+		return value
+	})
+	if unset != nil {
+		return unset
+	}
+	if text, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return text.UnmarshalText([]byte(expanded.Value))
+	}
+	if target.Kind() == reflect.String {
+		target.SetString(expanded.Value)
+		return nil
+	}
+	if expanded.Value != node.Value {
+		expanded.Tag, expanded.Style = "", 0 // so that a variable can hold a number
+	}
+	err := expanded.Decode(target.Addr().Interface())
+	if _, wrongType := errors.AsType[*yaml.TypeError](err); wrongType {
+		return mismatch(target) // the library's message would quote the value, which may be a secret
+	}
+	return err
+}
+
+func mismatch(target reflect.Value) error {
+	_, isText := target.Addr().Interface().(encoding.TextUnmarshaler)
+	switch kind := target.Kind(); {
+	case isText || kind == reflect.String:
+		return errors.New("must be a single value; put quotes around text that begins with { or [")
+	case target.Type() == reflect.TypeFor[time.Duration]():
+		return errors.New("must be a duration with its unit, such as 30s, 5m or 24h")
+	case kind == reflect.Slice:
+		return errors.New("must be a list, such as [a, b]")
+	case kind == reflect.Struct || kind == reflect.Map:
+		return errors.New("must be a set of key: value pairs")
+	case kind == reflect.Bool:
+		return errors.New("must be true or false")
+	}
+	return errors.New("must be a number within range")
+}

@@ -1,0 +1,69 @@
+package control
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"linkcast/store"
+	"linkcast/store/codec"
+)
+
+// Serve answers commands until ctx ends, and returns once none is under way.
+func Serve(ctx context.Context, listener net.Listener, service Service) error {
+	routes := http.NewServeMux()
+	handle := func(name string, answer func(ctx context.Context, body io.Reader, w io.Writer) error) {
+		routes.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Trailer", errorTrailer)
+			if err := answer(r.Context(), r.Body, w); err != nil {
+				_, _ = io.Copy(io.Discard, r.Body) // or the sender would see a broken pipe, not the cause
+				w.Header().Set(errorTrailer, url.QueryEscape(err.Error()))
+			}
+		})
+	}
+	handle("interfaces", encoded(service.Interfaces))
+	handle("train", encoded(service.Train))
+	handle("forecasts", encoded(service.Forecasts))
+	handle("backup", func(ctx context.Context, _ io.Reader, w io.Writer) error { return service.Backup(ctx, w) })
+	handle("import", func(ctx context.Context, body io.Reader, _ io.Writer) error {
+		return service.Import(ctx, codec.ReadStream(body))
+	})
+	handle("read", func(ctx context.Context, body io.Reader, w io.Writer) error {
+		var q readRequest
+		if err := gob.NewDecoder(body).Decode(&q); err != nil {
+			return err
+		}
+		samples, err := service.Read(ctx, nil, q.ID, q.From, q.To, q.Fields)
+		if len(samples) > 0 && (err == nil || errors.Is(err, store.ErrCorrupt)) {
+			_, _ = w.Write(codec.AppendChunk(nil, samples))
+		}
+		return err
+	})
+
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+		patience, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		return errors.Join(server.Shutdown(patience), server.Close())
+	}
+}
+
+func encoded[T any](get func(context.Context) (T, error)) func(context.Context, io.Reader, io.Writer) error {
+	return func(ctx context.Context, _ io.Reader, w io.Writer) error {
+		value, err := get(ctx)
+		if err != nil {
+			return err
+		}
+		return gob.NewEncoder(w).Encode(value)
+	}
+}
