@@ -231,7 +231,7 @@ func TestScheduleSpreadsPollsAndSkipsNoInterval(t *testing.T) {
 		last := time.Unix(1_800_000_000+int64(i), 0)
 		for range 4 {
 			next := times.after(last)
-			if next.Sub(last) < interval/4 || next.UnixNano()/int64(interval) > last.UnixNano()/int64(interval)+1 {
+			if next.Sub(last) < interval/2 || next.UnixNano()/int64(interval) > last.UnixNano()/int64(interval)+1 {
 				t.Fatalf("after %v comes %v", last, next)
 			}
 			last = next

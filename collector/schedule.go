@@ -25,10 +25,10 @@ func newSchedule(device string, interval, lag time.Duration) schedule {
 }
 
 // after returns when to poll next. A poll that was out of turn is not followed
-// at once by another, since a rate over so short a time is mostly noise.
+// within half an interval by another, since that would give no rate.
 func (s schedule) after(last time.Time) time.Time {
 	stepStart := last.Add(-time.Duration(last.UnixNano() % int64(s.interval)))
-	soonest := last.Add(s.interval / 4)
+	soonest := last.Add(s.interval * 55 / 100)
 	if next := stepStart.Add(s.phase); !next.Before(soonest) {
 		return next
 	}
