@@ -20,8 +20,9 @@ func init() { commands = append(commands, newBacktestCommand) }
 
 // backtestFlags holds what the backtest command was told.
 type backtestFlags struct {
-	reading *history.Options
-	format  *output.Format
+	configPath string
+	reading    *history.Options
+	format     *output.Format
 
 	config            forecast.Config
 	threshold, chance telemetry.Share
@@ -36,17 +37,23 @@ type backtestFlags struct {
 func newBacktestCommand() *cobra.Command {
 	var f backtestFlags
 	cmd := &cobra.Command{
-		Use:   "backtest FILE...",
+		Use:   "backtest (FILE... | --config FILE)",
 		Short: "Replay history, and score forecasts and warnings beside predict_linear",
 		Long: `Fits the model on the history before --test-from, then forecasts and warns from
 every later step, using only what was known at that step.`,
 		Example: `  linkcast backtest traffic.csv --capacity capacity.csv
   linkcast backtest traffic.csv --test-from 2026-03-01T00:00:00Z --horizons 1h,24h --retrain 24h
-  linkcast backtest traffic.csv --per-link --format csv`,
-		Args: cobra.MinimumNArgs(1),
+  linkcast backtest traffic.csv --per-link --format csv
+  linkcast backtest --config linkcast.yml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.validate(); err != nil {
 				return wrongUsage(err.Error())
+			}
+			if (f.configPath == "") == (len(args) == 0) {
+				return wrongUsage("name the files to replay, or give --config to replay the store")
+			}
+			if f.configPath != "" {
+				return inWorkspace(cmd.Context(), f.configPath, func(w *workspace) error { return f.runStored(cmd, w) })
 			}
 			plan, err := f.planFiles(cmd, args)
 			if err != nil {
@@ -62,6 +69,8 @@ every later step, using only what was known at that step.`,
 		"`time` at which the test starts, in UTC unless it says otherwise (default: the last quarter is the test)")
 	flags.DurationSliceVar(&f.config.Horizons, "horizons", forecast.DefaultHorizons(), "how far ahead to forecast, rounded up to whole steps")
 	flags.Lookup("horizons").DefValue = "5m,30m,1h"
+	flags.StringVar(&f.configPath, "config", "", "replay the store of this config `file`, under its thresholds, capacities and maintenance windows")
+	cmd.MarkFlagsMutuallyExclusive("config", "capacity")
 	flags.Var(&f.threshold, "threshold", "congestion at which an episode begins")
 	flags.DurationVar(&f.hold, "hold", alerting.DefaultRule.Hold, "how long the threshold must be held to make an episode")
 	flags.Var(&f.chance, "chance", "chance of an episode at which a warning opens")
