@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
+	promconfig "github.com/prometheus/common/config"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/htmlindex"
 
 	"linkcast/collector/history"
+	"linkcast/telemetry"
 )
 
 // readingFlags adds the flags that say how to read history, --capacity among them.
@@ -45,7 +48,27 @@ func readingFlags(cmd *cobra.Command) *history.Options {
 		return nil
 	})
 	flags.StringVar(&options.MapFile, "map-file", "", "CSV `file` of such renames, with the columns from and to")
+
+	server := &options.Server
+	spanFlags(cmd, &server.From, &server.To, "to read from a URL")
+	flags.StringVar(&server.Selector, "selector", "", "label `matchers` for Prometheus's series, such as 'job=\"snmp\"'")
+	flags.StringVar(&server.DeviceLabel, "device-label", "", "`label` or tag that names devices (default: instance, or Telegraf's agent_host)")
+	flags.Func("http-config", "YAML `file` with a URL's credentials and TLS settings, as promtool's --http.config.file", func(path string) error {
+		loaded, _, err := promconfig.LoadHTTPConfigFile(path)
+		if err == nil {
+			server.HTTP = *loaded
+		}
+		return err
+	})
+	server.InfluxToken = telemetry.Secret(os.Getenv("INFLUX_TOKEN"))
 	return options
+}
+
+// spanFlags adds --from and --to.
+func spanFlags(cmd *cobra.Command, from, to *time.Time, purpose string) {
+	layouts := []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly}
+	cmd.Flags().TimeVar(from, "from", time.Time{}, layouts, "first `time` "+purpose+", in UTC unless it says otherwise")
+	cmd.Flags().TimeVar(to, "to", time.Time{}, layouts, "last `time` "+purpose)
 }
 
 // printSourceWarnings tells the user what to look into before trusting what was read.

@@ -5,6 +5,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -68,6 +69,7 @@ type History struct {
 	streams    []stream
 	names      *namer
 	capacities *capacities
+	progress   func(share float64)
 }
 
 // stream yields stretches of interfaces' samples, and may reuse their memory.
@@ -84,11 +86,20 @@ type reading struct {
 // Read reads files and servers, whose formats it tells from their content and
 // URLs. Counters are fetched later, by All or Counters, under the same ctx.
 func Read(ctx context.Context, sources []string, options Options) (*History, error) {
+	if len(sources) == 0 {
+		return nil, errors.New("there is nothing to read")
+	}
+	if options.Step != 0 && options.Step < time.Second {
+		return nil, errors.New("--step must be 1s or more")
+	}
+	if s := options.Server; !slices.ContainsFunc(sources, isURL) && (!s.From.IsZero() || !s.To.IsZero() || s.Selector != "" || s.DeviceLabel != "") {
+		return nil, errors.New("--from, --to, --selector and --device-label apply only to a URL")
+	}
 	names, err := newNamer(options)
 	if err != nil {
 		return nil, err
 	}
-	h := &History{names: names}
+	h := &History{names: names, progress: options.Progress}
 	r := &reading{Options: options, ctx: ctx, history: h}
 	if options.CapacityFile != "" {
 		if h.capacities, err = readCapacities(options.CapacityFile, options.Encoding, options.Decimal); err != nil {
@@ -135,7 +146,7 @@ func (r *reading) file(in *sheet.Input) error {
 
 // checkAllUsed looks for names in the options that matched nothing.
 func (h *History) checkAllUsed() error {
-	if err := h.names.checkAllUsed(); err != nil {
+	if err := h.names.checkAllUsed(h.Sources[0]); err != nil {
 		return err
 	}
 	return h.capacities.checkAllUsed(h.Sources[0])
@@ -143,7 +154,7 @@ func (h *History) checkAllUsed() error {
 
 // All yields the whole history in the form that a store imports.
 func (h *History) All() iter.Seq2[telemetry.Series, error] {
-	return concat(Samples(h.Rates), h.counters())
+	return concat(samplesOf(h.Rates, h.progress), h.counters())
 }
 
 // Counters gathers in memory the interfaces that came as samples rather than

@@ -173,6 +173,22 @@ func TestSeveralFiles(t *testing.T) {
 	check(t, "coarse", describe(t, Options{}, "time,a\n@0,9\n2024-01-31T09:30:00Z,8\n", first), "sw a out 10:00/5m [1 2 3]; sw a out 09:30/30m [8]")
 }
 
+func TestWarnings(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"only in letter case":  {"time,link,rate\n@0,a,1\n@5,a,1\n@10,A,1\n"},
+		"add --device":         {"time,a\n@0,1\n@5,1\n", "time,a\n@10,1\n@15,1\n"},
+		"are taken as missing": {"time,a\n@0,1\n@5,-1\n"},
+	} {
+		var paths []string
+		for i, text := range texts {
+			paths = append(paths, writeFile(t, fmt.Sprint(i, ".csv"), text))
+		}
+		if got := readOrFail(t, Options{}, paths...).Sources[len(texts)-1].Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
+
 func TestCapacities(t *testing.T) {
 	const data = "time,a_in,b\n@0,1,50\n@5,1,50\n"
 	for _, c := range []struct {

@@ -33,12 +33,14 @@ type namer struct {
 	used          map[string]bool
 	replay        bool
 	labels        map[telemetry.LinkID]string
+	spellings     map[string]string // of interfaces, by their lower case
+	twins         []string
 }
 
 func newNamer(options Options) (*namer, error) {
 	n := &namer{
 		device: options.Device, iface: options.Interface, aliases: options.Aliases, replay: options.Replay,
-		renames: map[string]string{}, used: map[string]bool{}, labels: map[telemetry.LinkID]string{},
+		renames: map[string]string{}, used: map[string]bool{}, labels: map[telemetry.LinkID]string{}, spellings: map[string]string{},
 	}
 	if options.MapFile != "" {
 		if err := n.readMap(options.MapFile, sheet.Options{Encoding: options.Encoding}); err != nil {
@@ -91,10 +93,13 @@ func (n *namer) rename(from string) (to string, found bool) {
 	return to, found
 }
 
-func (n *namer) checkAllUsed() error {
+func (n *namer) checkAllUsed(account *Source) error {
+	if len(n.twins) > 0 {
+		account.warnf("some names differ only in letter case, and stay separate interfaces: %s; join them with --map", listSome(n.twins))
+	}
 	for _, from := range slices.Sorted(maps.Keys(n.renames)) {
 		if !n.used[from] {
-			return fmt.Errorf("the map renames %q, but no column, interface or device has that name; --dry-run without the map lists them", from)
+			return fmt.Errorf("the map renames %q, but nothing of its kind has that name: map a column to \"DEVICE INTERFACE in|out\", an interface to \"DEVICE INTERFACE\", or a device to \"DEVICE\"", from)
 		}
 	}
 	return nil
@@ -135,6 +140,12 @@ func (n *namer) interfaceID(device, name string) telemetry.InterfaceID {
 		id.Device = telemetry.CleanDeviceName(to)
 	} else if alias := n.aliases[id.Device]; alias != "" {
 		id.Device = alias
+	}
+	spelled := id.Device + " " + id.Name
+	if first, known := n.spellings[strings.ToLower(spelled)]; !known {
+		n.spellings[strings.ToLower(spelled)] = spelled
+	} else if first != spelled && len(n.twins) == 0 {
+		n.twins = []string{first, spelled}
 	}
 	return id
 }

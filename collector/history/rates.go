@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"time"
@@ -43,7 +42,9 @@ func (r *reading) finishRates() ([]telemetry.RateSeries, error) {
 		known := parts[col.link]
 		if known == nil {
 			links = append(links, col.link)
-			linksOfLabel[col.label]++
+			if linksOfLabel[col.label]++; linksOfLabel[col.label] == 2 && !isTraffic(col.label) {
+				col.source.warnf("it shares column names with an earlier file, but its device is named after it; if they are the same links, add --device")
+			}
 		}
 		if i := slices.IndexFunc(known, func(s telemetry.RateSeries) bool { return s.Span == col.span }); i < 0 {
 			parts[col.link] = append(known, series)
@@ -198,9 +199,9 @@ func hasValueIn(series telemetry.RateSeries, from, to telemetry.Millis) bool {
 	return slices.ContainsFunc(series.Rates[first:max(first, end)], func(v float64) bool { return !math.IsNaN(v) })
 }
 
-// Samples converts rates to the form that a store imports, with an interface's
+// samplesOf converts rates to the form that a store imports, with an interface's
 // two directions in one sample. It reuses each series' memory for the next.
-func Samples(rates []telemetry.RateSeries) iter.Seq2[telemetry.Series, error] {
+func samplesOf(rates []telemetry.RateSeries, progress func(share float64)) stream {
 	return func(yield func(telemetry.Series, error) bool) {
 		ordered := slices.Clone(rates)
 		slices.SortStableFunc(ordered, func(a, b telemetry.RateSeries) int {
@@ -216,7 +217,9 @@ func Samples(rates []telemetry.RateSeries) iter.Seq2[telemetry.Series, error] {
 			if len(samples) > 0 && !yield(telemetry.Series{Interface: telemetry.Interface{ID: id}, Samples: samples}, nil) {
 				return
 			}
-			ordered = ordered[count:]
+			if ordered = ordered[count:]; progress != nil {
+				progress(1 - float64(len(ordered))/float64(len(rates)))
+			}
 		}
 	}
 }

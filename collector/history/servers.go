@@ -19,7 +19,8 @@ import (
 
 // ServerOptions apply to the sources that are URLs.
 type ServerOptions struct {
-	From, To    time.Time     // zero means ten years ago, and now
+	From, To    time.Time     // zero means Reach before To, and now
+	Reach       time.Duration // 0 means ten years
 	Interval    time.Duration // thin samples to one in this long; 0 means five minutes
 	Selector    string        // Prometheus's label matchers
 	DeviceLabel string        // the label or tag that names devices
@@ -46,7 +47,7 @@ func (r *reading) server(address string) error {
 	}
 	options := r.Server
 	to := telemetry.At(cmp.Or(options.To, time.Now()))
-	from := telemetry.At(cmp.Or(options.From, to.Time().AddDate(-10, 0, 0))) - 1
+	from := telemetry.At(cmp.Or(options.From, to.Time().Add(-cmp.Or(options.Reach, 10*365*24*time.Hour)))) - 1
 	if from, err = server.Start(r.ctx, from, to); err != nil {
 		return err
 	}

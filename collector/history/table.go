@@ -77,6 +77,7 @@ func (r *reading) rateTable(t *table) error {
 		}
 	}
 	var blocks []*block
+	var b *block
 	byKey, taken := map[string]*block{}, claims{}
 	for count := 0; t.Next(); count += len(t.values) {
 		stamp, ok, err := t.stamp()
@@ -86,7 +87,9 @@ func (r *reading) rateTable(t *table) error {
 		if !ok {
 			continue
 		}
-		b := byKey[string(t.key())]
+		if t.long() {
+			b = byKey[string(t.key())]
+		}
 		if b == nil {
 			if b, err = r.newBlock(t, taken, byKey); err != nil {
 				return err
@@ -296,7 +299,7 @@ func (r *reading) settleUnit(t *table, col *column, cells cellUnit) error {
 func onlyRises(values []float64) bool {
 	var rises, falls int
 	previous := math.NaN()
-	for _, value := range values[:min(len(values), 2000)] {
+	for _, value := range values[:min(len(values), 1000)] {
 		if value > previous {
 			rises++
 		} else if value < previous {

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -96,10 +95,7 @@ func (r *Reader) Uint(column int) (value uint64, present bool, err error) {
 	if len(cell) == 0 {
 		return 0, false, nil
 	}
-	if len(cell) < 20 && allDigits(cell) {
-		for _, digit := range cell {
-			value = value*10 + uint64(digit-'0')
-		}
+	if value, end := readDigits(cell, 0, 0); end == len(cell) && end <= mostDigits {
 		r.numbers.sawWhole = true
 		return value, true, nil
 	}
@@ -130,55 +126,8 @@ func wholeNumber(digits string) (uint64, bool) {
 }
 
 func allDigits(cell []byte) bool {
-	for _, c := range cell {
-		if c-'0' > 9 {
-			return false
-		}
-	}
-	return true
-}
-
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// plain reads the forms that programs write. Up to 15 digits and a power of ten
-// are both exact in a float64, so one division rounds as strconv.ParseFloat does.
-func (n *numbers) plain(cell []byte) (float64, bool) {
-	if len(cell) == 0 {
-		return math.NaN(), true
-	}
-	var mantissa int64
-	markAt := -1
-	for i, c := range cell {
-		switch {
-		case c-'0' <= 9:
-			mantissa = mantissa*10 + int64(c-'0')
-		case markAt < 0 && (DecimalMark(c) == n.mark && c != 0 || n.assumes(cell, i)):
-			markAt = i
-		default:
-			return n.scientific(cell)
-		}
-	}
-	switch {
-	case len(cell) > 15 || len(cell) == 1 && markAt == 0:
-		return n.scientific(cell)
-	case markAt < 0:
-		n.sawWhole = true
-		return float64(mantissa), true
-	}
-	return float64(mantissa) / powersOfTen[len(cell)-1-markAt], true
-}
-
-// assumes reports whether cell is one more number like 1.234, with its point at i.
-func (n *numbers) assumes(cell []byte, i int) bool {
-	return n.mark == FindMark && n.assumed != "" && cell[i] == '.' && i >= 1 && i <= 3 && len(cell) == i+4 && cell[0] != '0'
-}
-
-func (n *numbers) scientific(cell []byte) (float64, bool) {
-	if n.mark != Point || cell[0]-'0' > 9 || len(cell) > 1 && cell[1]|0x20 == 'x' || bytes.IndexByte(cell, '_') >= 0 {
-		return 0, false
-	}
-	value, err := strconv.ParseFloat(string(cell), 64)
-	return value, err == nil
+	_, end := readDigits(cell, 0, 0)
+	return end == len(cell)
 }
 
 // IsMissing reports whether text is one of the ways to write "no value".

@@ -13,8 +13,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxRowBytes allows a row of 200,000 links with long names.
-const maxRowBytes = 32 << 20
+const (
+	// maxRowBytes allows a row of 200,000 links with long names.
+	maxRowBytes = 32 << 20
+	// Reader.Top ends at whichever of these comes first.
+	topRows, topBytes = 200, 1 << 20
+)
 
 // Row is one of the rows at the top of a file.
 type Row struct {
@@ -28,6 +32,15 @@ func (row Row) Text(column int) string {
 		return ""
 	}
 	return restoreText(string(bytes.TrimSpace(row.Cells[column])))
+}
+
+func (row Row) clone() Row {
+	text := bytes.Join(row.Cells, nil)
+	row.Cells = slices.Clone(row.Cells)
+	for i, cell := range row.Cells {
+		row.Cells[i], text = text[:len(cell)], text[len(cell):]
+	}
+	return row
 }
 
 // Reader reads a table row by row:
@@ -73,12 +86,8 @@ func NewReader(in *Input) (*Reader, error) {
 	r.numbers.mark, r.dates.order = in.options.Decimal, in.options.DateOrder
 	r.scanner.Buffer(make([]byte, min(4*len(in.Head)+1, 4*headBytes)), maxRowBytes)
 	r.scanner.Split(r.splitter.split)
-	for size := 0; (size < headBytes || len(r.Top) < 50 && size < 64*headBytes || len(r.Top) < 4) && r.scan(); {
-		kept := Row{r.row.Line, make([][]byte, len(r.row.Cells))}
-		for i, cell := range r.row.Cells {
-			kept.Cells[i] = bytes.Clone(cell)
-		}
-		r.Top, size = append(r.Top, kept), size+len(r.scanner.Bytes())
+	for size := 0; len(r.Top) < topRows && (size < topBytes || len(r.Top) < 8) && r.scan(); {
+		r.Top, size = append(r.Top, r.row.clone()), size+len(r.scanner.Bytes())
 	}
 	return r, r.err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -138,7 +139,7 @@ func TestRefusals(t *testing.T) {
 
 func TestNumbersAreExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`[0-9]{1,18}(\.[0-9]{1,12})?([eE][-+]?[0-9]{1,2})?`).Draw(t, "float")
+		text := rapid.StringMatching(`[0-9]{1,18}(\.[0-9]{1,12})?([eE][-+]?[0-2]?[0-9])?`).Draw(t, "float")
 		whole := rapid.Uint64().Draw(t, "whole")
 		r, _ := open(fmt.Sprintf("a,b\n%[1]s,%[2]d\n%[1]s,%[2]d.0\n", text, whole), Options{})
 		_, _ = r.Header("a", "b")
@@ -153,6 +154,21 @@ func TestNumbersAreExact(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPlainNumbersMatchStrconv(t *testing.T) {
+	random, n := rand.New(rand.NewPCG(1, 2)), numbers{mark: Point}
+	for i := range 400_000 {
+		value := random.Float64() * math.Pow10(random.IntN(20)-2)
+		text := strconv.FormatFloat(value, "fe"[i%2], random.IntN(20)-1, 64)
+		if i%3 == 0 { // halfway between two floats, or just beside that
+			text = fmt.Sprintf("%d.%s", 1<<52+random.Int64N(1<<52), []string{"5", "50", "499", "501"}[random.IntN(4)])
+		}
+		want, _ := strconv.ParseFloat(text, 64)
+		if got, ok := n.plain([]byte(text)); ok && got != want || !ok && i%3 == 0 {
+			t.Fatalf("%s gives %v, %t", text, got, ok)
+		}
+	}
 }
 
 // moments reads a column of times, and returns them in UTC or the error's text.

@@ -2,7 +2,9 @@ package sheet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // splitter cuts text into rows of cells. Unlike encoding/csv it allocates
@@ -29,7 +31,7 @@ func (s *splitter) split(text []byte, atEOF bool) (advance int, token []byte, er
 	end := lineEnd(text)
 	if bytes.IndexByte(text[:end], '"') < 0 {
 		s.splitPlain(text[:end])
-	} else if end = s.splitQuoted(text); end < 0 {
+	} else if end = s.splitQuoted(text, end); end < 0 {
 		if atEOF {
 			return 0, nil, errOpenQuote
 		}
@@ -67,21 +69,36 @@ func lineEnd(text []byte) int {
 	return len(text)
 }
 
+// splitPlain looks at eight bytes at a time, since cells are too short to repay a search each.
 func (s *splitter) splitPlain(line []byte) {
-	cells := s.cells
-	for len(cells) <= maxCells {
-		i := bytes.IndexByte(line, s.separator)
-		if i < 0 {
-			break
+	const lowBits, highBit = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	cells, separators := s.cells, uint64(s.separator)*0x0101010101010101
+	start, at := 0, 0
+	for ; at+8 <= len(line) && len(cells) <= maxCells; at += 8 {
+		word := binary.LittleEndian.Uint64(line[at:]) ^ separators
+		for zeros := ^((word&lowBits + lowBits) | word) & highBit; zeros != 0; zeros &= zeros - 1 {
+			end := at + bits.TrailingZeros64(zeros)/8
+			cells, start = append(cells, line[start:end]), end+1
 		}
-		cells, line = append(cells, line[:i]), line[i+1:]
 	}
-	s.cells = append(cells, line)
+	for ; at < len(line) && len(cells) <= maxCells; at++ {
+		if line[at] == s.separator {
+			cells, start = append(cells, line[start:at]), at+1
+		}
+	}
+	s.cells = append(cells, line[start:])
 }
 
 // splitQuoted returns where the row ends, or -1 if text ends inside quotes.
-func (s *splitter) splitQuoted(text []byte) int {
+func (s *splitter) splitQuoted(text []byte, firstLineEnd int) int {
 	for at := 0; ; at++ {
+		if at < firstLineEnd && text[at] == '"' && len(s.cells) < maxCells { // the usual cell: "text",
+			rest := text[at+1 : firstLineEnd]
+			if i := bytes.IndexByte(rest, '"'); i >= 0 && i+1 < len(rest) && rest[i+1] == s.separator {
+				s.cells, at = append(s.cells, rest[:i]), at+i+2
+				continue
+			}
+		}
 		for at < len(text) && text[at] == ' ' {
 			at++
 		}
@@ -124,24 +141,25 @@ func closingQuote(text []byte, from int) int {
 }
 
 // findSeparator picks the separator under which most rows have the same width.
-// Commas lose a tie, since they may be decimal marks.
+// Commas lose a tie, since they may be decimal marks; but where one row
+// is all there is to go by, the widest wins.
 func findSeparator(head []byte) byte {
 	if hint, found := bytes.CutPrefix(bytes.TrimLeft(head[:min(len(head), 8)], `"`), []byte("sep=")); found && len(hint) > 0 {
 		return hint[0]
 	}
-	best, mostRows := byte(','), 0
+	best, mostRows, bestWidth := byte(','), 0, 0
 	for _, separator := range []byte("\t;,|") {
 		s := splitter{separator: separator}
 		rowsOfWidth := map[int]int{}
-		for text, rows := head, 0; rows < 100; rows++ {
+		for text, rows := head, 0; rows < 50; rows++ {
 			advance, _, _ := s.split(text, true)
 			if advance == 0 {
 				break
 			}
 			text = text[advance:]
 			if width := len(s.cells); width > 1 {
-				if rowsOfWidth[width]++; rowsOfWidth[width] > mostRows {
-					best, mostRows = separator, rowsOfWidth[width]
+				if rowsOfWidth[width]++; rowsOfWidth[width] > mostRows || mostRows == 1 && width > bestWidth {
+					best, mostRows, bestWidth = separator, rowsOfWidth[width], width
 				}
 			}
 		}

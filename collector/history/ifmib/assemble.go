@@ -38,6 +38,13 @@ type bundle struct {
 // Assemble joins a device's tracks into ports, ordered by name.
 func Assemble(device string, tracks []Track) []Port {
 	system := &bundle{tracks: map[string][]*Track{}}
+	// Where each table is stored by itself, only ifXTable's rows have ifName.
+	ifNames := map[string]string{}
+	for _, track := range tracks {
+		if index, name := track.Labels["ifIndex"], track.Labels["ifName"]; index != "" && name != "" {
+			ifNames[index] = name
+		}
+	}
 	byName := map[string][]*bundle{}
 	for i := range tracks {
 		track := &tracks[i]
@@ -46,7 +53,7 @@ func Assemble(device string, tracks []Track) []Port {
 			continue
 		}
 		index := track.Labels["ifIndex"]
-		name := cmp.Or(telemetry.CleanText(track.Labels["ifName"]), telemetry.CleanText(track.Labels["ifDescr"]), telemetry.CleanText(index))
+		name := cmp.Or(telemetry.CleanText(cmp.Or(track.Labels["ifName"], ifNames[index])), telemetry.CleanText(track.Labels["ifDescr"]), telemetry.CleanText(index))
 		at := slices.IndexFunc(byName[name], func(b *bundle) bool { return b.index == index })
 		if at < 0 {
 			at = len(byName[name])

@@ -69,6 +69,8 @@ func TestAssemble(t *testing.T) {
 			field: telemetry.Speed, want: map[string]values{"e1": {100e9, 100e9}}},
 		"boot": {tracks: []Track{in(0, values{1, 2}, "ifName", "e1"), track("sysUpTime", 0, values{9_000, 15_100})},
 			field: telemetry.Boot, want: map[string]values{"e1": {1_799_999_940, 1_799_999_940}}},
+		"tables stored apart": {tracks: []Track{in(0, values{1}, "ifName", "e1", "ifIndex", "1"), track("ifInOctets", 0, values{5}, "ifDescr", "Port 1", "ifIndex", "1")},
+			want: map[string]values{"e1": {1}}},
 		"no octets": {tracks: []Track{track("ifInErrors", 0, values{1}, "ifName", "e1")}, want: map[string]values{}},
 	} {
 		got, doubled := map[string]values{}, false

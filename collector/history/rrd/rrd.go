@@ -257,7 +257,7 @@ func readFetch(in *sheet.Input) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	// Without its exponent, a value would pass for a far smaller one.
-	if bytes.Contains(in.Head, []byte("e+")) && !wholeValue.Match(last) {
+	if last != nil && bytes.Contains(in.Head, []byte("e+")) && !wholeValue.Match(last) {
 		return nil, fmt.Errorf("%s: the file is cut short in its last value", in.Name)
 	}
 	return x.file(in.Name)

@@ -27,13 +27,13 @@ type Server struct {
 	Measurements []string
 
 	client *influxql.Client
-	fields []string // to select
+	fields map[string][]string // to select, by measurement
 }
 
 // Open finds the measurements that have IF-MIB's counters as fields, whatever
 // they are called, and the tag that names their devices unless one is given.
 func Open(ctx context.Context, client *influxql.Client, deviceTag string) (*Server, error) {
-	s := &Server{client: client}
+	s := &Server{client: client, fields: map[string][]string{}}
 	fields, err := s.keys(ctx, "SHOW FIELD KEYS")
 	if err != nil {
 		return nil, err
@@ -42,13 +42,12 @@ func Open(ctx context.Context, client *influxql.Client, deviceTag string) (*Serv
 		has := func(name string) bool { return slices.Contains(fields[measurement], name) }
 		if slices.ContainsFunc(ifmib.OctetObjects, has) {
 			s.Measurements = append(s.Measurements, measurement)
-			s.fields = append(s.fields, slices.DeleteFunc(slices.Concat(ifmib.Objects, labelNames), func(name string) bool { return !has(name) })...)
+			s.fields[measurement] = slices.DeleteFunc(slices.Concat(ifmib.Objects, labelNames), func(name string) bool { return !has(name) })
 		}
 	}
 	if len(s.Measurements) == 0 {
 		return nil, fmt.Errorf("no measurement in the database %q has the field ifHCInOctets or ifInOctets", client.Database)
 	}
-	s.fields = slices.Compact(slices.Sorted(slices.Values(s.fields)))
 
 	tags, err := s.keys(ctx, "SHOW TAG KEYS FROM "+list(s.Measurements))
 	if err != nil {
@@ -122,10 +121,15 @@ func (s *Server) Start(ctx context.Context, from, to telemetry.Millis) (telemetr
 // Tracks implements ifmib.Server.
 func (s *Server) Tracks(ctx context.Context, device string, from, to telemetry.Millis) ([]ifmib.Track, error) {
 	g := gathering{position: map[string]int{}}
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s GROUP BY *",
-		list(s.fields), list(s.Measurements), influxql.Identifier(s.DeviceTag), influxql.String(device), influxql.Between(from, to))
-	err := s.client.Query(ctx, statement, g.add)
-	return g.tracks, err
+	// One query over several measurements would turn exact counters into floats if any of them has floats.
+	for _, measurement := range s.Measurements {
+		statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s GROUP BY *", list(s.fields[measurement]),
+			influxql.Identifier(measurement), influxql.Identifier(s.DeviceTag), influxql.String(device), influxql.Between(from, to))
+		if err := s.client.Query(ctx, statement, g.add); err != nil {
+			return nil, err
+		}
+	}
+	return g.tracks, nil
 }
 
 // gathering collects an answer's parts into tracks.
@@ -154,8 +158,7 @@ func (g *gathering) add(series influxql.Series) error {
 			}
 		}
 	}
-	labels["_measurement"] = series.Name
-	identity := fmt.Sprint(labels)
+	identity := series.Name + fmt.Sprint(labels)
 
 	for column, object := range series.Columns {
 		if !slices.Contains(ifmib.Objects, object) {

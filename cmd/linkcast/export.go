@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"linkcast/collector/history"
+	"linkcast/collector/history/export"
+	"linkcast/internal/sheet"
+	"linkcast/telemetry"
+)
+
+func init() { commands = append(commands, newExportCommand) }
+
+// exportFlags holds what the export command was told.
+type exportFlags struct {
+	job          export.Job
+	from, to     time.Time
+	step         time.Duration
+	samples      bool
+	capacityPath string
+}
+
+func newExportCommand() *cobra.Command {
+	var f exportFlags
+	cmd := &cobra.Command{
+		Use:   "export [FILE] --config FILE",
+		Short: "Write the stored history as CSV that import and backtest read",
+		Long: `Writes a wide CSV file with each link's rate in bit/s or, with --samples, a long one
+with every counter exactly. FILE is gzipped if it ends in .gz; without it, the
+CSV goes to standard output.`,
+		Example: `  linkcast export traffic.csv --capacity capacity.csv --config linkcast.yml
+  linkcast export samples.csv.gz --samples --config linkcast.yml
+  linkcast export --device 'spine.*' --from 2026-03-01 --step 1h --config linkcast.yml`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	configPath, flags := configFlag(cmd), cmd.Flags()
+	flags.BoolVar(&f.samples, "samples", false, "write every field of every sample, which loses nothing")
+	flags.StringVar(&f.capacityPath, "capacity", "", "also write the links' capacities to this CSV `file`")
+	flags.DurationVar(&f.step, "step", 0, "time between rows (default: the interval, or the step of imported rates)")
+	spanFlags(cmd, &f.from, &f.to, "to write")
+	flags.Func("device", "write only the devices whose whole name matches this `pattern`",
+		func(text string) error { return f.job.Device.UnmarshalText([]byte(text)) })
+	flags.Func("interface", "write only the interfaces whose whole name matches this `pattern`",
+		func(text string) error { return f.job.Interface.UnmarshalText([]byte(text)) })
+	cmd.MarkFlagsMutuallyExclusive("samples", "capacity")
+	cmd.MarkFlagsMutuallyExclusive("samples", "step")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if f.step != 0 && f.step < time.Second {
+			return wrongUsage("--step must be 1s or more")
+		}
+		return inWorkspace(cmd.Context(), *configPath, func(w *workspace) error {
+			f.job.Store, f.job.Interval, f.job.Progress = w, w.config.Interval, func(float64) {}
+			if len(args) == 0 || args[0] == "-" {
+				return f.write(cmd, cmd.OutOrStdout())
+			}
+			bar := newShareBar(cmd.ErrOrStderr(), "exporting")
+			defer bar.clear()
+			f.job.Progress = bar.set
+			return sheet.WriteFile(args[0], func(file io.Writer) error { return f.write(cmd, file) })
+		})
+	}
+	return cmd
+}
+
+func (f *exportFlags) write(cmd *cobra.Command, to io.Writer) error {
+	f.job.From, f.job.To = max(telemetry.At(f.from), 0)-1, math.MaxInt64
+	if !f.to.IsZero() {
+		f.job.To = telemetry.At(f.to)
+	}
+	if f.samples {
+		return f.job.Samples(cmd.Context(), to)
+	}
+	wide, err := f.job.PlanWide(cmd.Context(), f.step)
+	if err != nil {
+		return err
+	}
+	if wide.Coarse > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %d rates cover more than the step of %s and are left out; see --step and --samples\n",
+			wide.Coarse, telemetry.FormatDuration(wide.Grid.Step))
+	}
+	if err := wide.Write(cmd.Context(), to); err != nil || f.capacityPath == "" {
+		return err
+	}
+	return sheet.WriteFile(f.capacityPath, func(file io.Writer) error { return history.WriteCapacities(file, wide.Links) })
+}
