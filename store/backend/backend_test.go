@@ -39,6 +39,10 @@ func onInflux(server *Server) Config {
 	return Config{Influx: &influx.Config{URL: server.URL, Database: Database, Access: access}}
 }
 
+func onVictoria(server *Server) Config {
+	return Config{Victoria: &victoria.Config{URL: server.URL, Access: access}}
+}
+
 func TestContract(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) { Run(t, Subject{Store: open(t, t.TempDir(), Config{})}) })
 	t.Run("server", func(t *testing.T) { Run(t, Subject{Store: open(t, t.TempDir(), onInflux(StartInfluxDB(t)))}) })
@@ -69,7 +73,7 @@ func TestOutageLosesNothing(t *testing.T) {
 	})
 	t.Run("VictoriaMetrics", func(t *testing.T) {
 		server := StartVictoriaMetrics(t)
-		testOutage(t, server, Config{Victoria: &victoria.Config{URL: server.URL, Access: access}}, server.Settle)
+		testOutage(t, server, onVictoria(server), server.Settle)
 	})
 }
 

@@ -17,7 +17,6 @@ import (
 	"linkcast/sim/fleet"
 	"linkcast/store"
 	"linkcast/store/codec"
-	"linkcast/store/influx"
 	. "linkcast/store/storetest" //nolint:staticcheck // the suite's words read best bare
 	"linkcast/telemetry"
 )
@@ -29,8 +28,9 @@ var (
 )
 
 const (
-	step        = 5 * time.Minute
-	pollsPerDay = 288
+	step           = 5 * time.Minute
+	pollsPerDay    = 288
+	simulatedStart = fleet.Epoch + 3000*24*3600*1000
 )
 
 // trafficFields are what rates and utilisation are worked out from.
@@ -40,7 +40,7 @@ var trafficFields = telemetry.Fields(telemetry.InOctets, telemetry.OutOctets, te
 // busyPorts returns n polls of each simulated port that averages over 100 Mbit/s,
 // each up to 200 ms late, as real polls are.
 func busyPorts(t testing.TB, atMost, n int) (histories [][]telemetry.Sample) {
-	const first = fleet.Epoch + 3000*24*3600*1000
+	const first = simulatedStart
 	network, err := fleet.New(fleet.Default())
 	Must(t, err)
 	random := rand.New(rand.NewPCG(1, 1))
@@ -155,29 +155,42 @@ func measure(name string, server *Server, work func()) {
 		(after - before).Seconds(), (serverCPU() - serverBefore).Seconds(), time.Since(start).Seconds(), peak)
 }
 
-// Two days of 480 interfaces, each device poll acknowledged from disk. Run with -benchtime 1x.
-func BenchmarkAgainstInfluxDB(b *testing.B) {
+// Two days of 480 interfaces, written device by device. Run with -benchtime 1x.
+func BenchmarkAgainstServers(b *testing.B) {
 	const rounds = 2 * pollsPerDay
-	n, server := network{busyPorts(b, 48, rounds), 480, 48}, StartInfluxDB(b)
-	external, err := influx.Open(*onInflux(server).Influx, b.TempDir())
-	Must(b, err)
-	embedded := open(b, b.TempDir(), Config{})
-	run := func(name string, s store.Store, server *Server, upkeep func(time.Time)) {
+	n := network{busyPorts(b, 48, rounds), 480, 48}
+	for _, samples := range n.histories {
+		for i := range samples {
+			samples[i].Time += Start - simulatedStart
+		}
+	}
+	run := func(name string, s store.Store, server *Server, afterRound func(round int)) {
 		measure(name+": write", server, func() {
 			for round := range rounds {
 				n.poll(b, s, round)
-				upkeep(n.samples(0)[round].Time.Time())
+				afterRound(round)
 			}
 		})
 		measure(name+": read all fields", server, func() { n.read(b, s, n.interfaces, 0, rounds, telemetry.AllFields) })
 		measure(name+": read traffic", server, func() { n.read(b, s, n.interfaces, 0, rounds, trafficFields) })
 	}
-	run("embedded", embedded, nil, func(now time.Time) { Must(b, embedded.Maintain(b.Context(), now)) })
-	run("InfluxDB", external, server, func(time.Time) {})
-	measure("InfluxDB: list", server, func() {
-		_, err := external.Interfaces(b.Context())
-		Must(b, err)
+	embedded := open(b, b.TempDir(), Config{})
+	run("embedded", embedded, nil, func(round int) { Must(b, embedded.Maintain(b.Context(), n.samples(0)[round].Time.Time())) })
+
+	influxd := StartInfluxDB(b)
+	direct, err := connect(onInflux(influxd), b.TempDir())
+	Must(b, err)
+	run("InfluxDB", direct, influxd, func(int) {})
+
+	vm := StartVictoriaMetrics(b)
+	direct, err = connect(onVictoria(vm), b.TempDir())
+	Must(b, err)
+	run("VictoriaMetrics", direct, vm, func(round int) {
+		if round == rounds-1 {
+			vm.Settle()
+		}
 	})
+	fmt.Println("a poll takes", len(codec.AppendPoll(nil, Poll(n.port(0), n.samples(0)[0]))), "bytes in the spool")
 }
 
 // The life of a store of the size that the flags give. Run with -benchtime 1x.
@@ -185,7 +198,7 @@ func BenchmarkScale(b *testing.B) {
 	const recent = 48
 	// The recent polls fall in a day that is three quarters full.
 	old, dir := *benchDays*pollsPerDay-pollsPerDay/4, b.TempDir()
-	n := network{busyPorts(b, max(1, 100/(*benchDays+3)), old+recent), *benchInterfaces, *benchPorts}
+	n := network{busyPorts(b, max(1, 400/(*benchDays+3)), old+recent), *benchInterfaces, *benchPorts}
 	s, now := open(b, dir, Config{}), n.samples(0)[old+recent-1].Time.Time()
 	measure("import", nil, func() {
 		Must(b, s.Import(b.Context(), func(yield func(telemetry.Series, error) bool) {
@@ -193,7 +206,8 @@ func BenchmarkScale(b *testing.B) {
 			}
 		}))
 	})
-	fmt.Printf("%d MB on disk\n", s.Status().EmbeddedBytes/1e6)
+	size := float64(s.Status().EmbeddedBytes)
+	fmt.Printf("%.0f MB on disk, %.1f bytes a poll\n", size/1e6, size/float64(n.interfaces*old))
 	measure("48 rounds of polls", nil, func() {
 		for round := range recent {
 			n.poll(b, s, old+round)
@@ -210,5 +224,4 @@ func BenchmarkScale(b *testing.B) {
 	measure("read traffic of up to 3 weeks of all", nil, func() { n.read(b, s, n.interfaces, max(end-21*pollsPerDay, 0), end, trafficFields) })
 	measure("compact", nil, func() { Must(b, s.Maintain(b.Context(), now)) })
 	measure("upkeep with nothing to do", nil, func() { Must(b, s.Maintain(b.Context(), now)) })
-	fmt.Printf("%d MB on disk\n", s.Status().EmbeddedBytes/1e6)
 }

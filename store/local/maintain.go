@@ -107,6 +107,9 @@ func (s *Store) overCap(days []int64) (int, error) {
 }
 
 func (s *Store) dropBefore(ctx context.Context, d int64) error {
+	if err := s.db.CheckReserve(); err != nil {
+		return err
+	}
 	if err := s.db.Excise(ctx, pebble.KeyRange{Start: []byte{chunkKind}, End: periodKey(chunkKind, d)}); err != nil {
 		return fmt.Errorf("dropping the days before %s: %w", dayName(d), err)
 	}

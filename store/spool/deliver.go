@@ -116,6 +116,9 @@ func (s *Spool) send(ctx context.Context, polls []telemetry.Poll, onRejection fu
 
 // remove does not wait for the disk: after a crash the batch is only sent again.
 func (s *Spool) remove(b batch, rejected uint64) error {
+	if err := s.db.CheckReserve(); err != nil {
+		return err
+	}
 	deletions := s.db.NewBatch()
 	defer deletions.Close()
 	for i, number := range b.numbers {

@@ -63,7 +63,7 @@ func Open(c Config, scratch string) (*Store, error) {
 		return nil, err
 	}
 	target := remote.Target{URL: cmp.Or(c.WriteURL, c.URL), Client: client, Dialect: dialect{}, Scratch: scratch}
-	return &Store{remote.NewWriter(target), client, strings.TrimRight(cmp.Or(c.ReadURL, c.URL), "/"), time.Minute}, nil
+	return &Store{remote.NewWriter(target), client, strings.TrimRight(cmp.Or(c.ReadURL, c.URL), "/"), 30 * time.Second}, nil
 }
 
 // Import implements store.Store. The server silently drops what is older than

@@ -58,10 +58,9 @@ func (db *DB) open() (err error) {
 	if err := os.RemoveAll(db.Scratch()); err != nil {
 		return err
 	}
-	// Opening writes out the log, and Pebble would retry that for ever. It may use
-	// the reserve, or retention could never make room.
-	if disk, err := db.options.FS.GetDiskUsage(db.dir); err == nil && disk.AvailBytes < 2*MemTableBytes {
-		return db.CheckRoom(0)
+	// Opening writes out the log, and Pebble would retry that for ever.
+	if err := db.CheckReserve(); err != nil {
+		return err
 	}
 	if err := os.Mkdir(db.Scratch(), 0o750); err != nil {
 		return err
@@ -114,10 +113,18 @@ func (db *DB) CheckRoom(size uint64) error {
 	}
 	reserve := min(max(disk.TotalBytes/20, 4*MemTableBytes), 512<<20)
 	if need := reserve + size; disk.AvailBytes < need {
-		return fmt.Errorf("%w: %s has %s free, and needs %s for this write; what is stored is safe",
+		return fmt.Errorf("%w: %s has %s free, and needs %s; what is stored is safe",
 			store.ErrDiskFull, db.dir, humanize.IBytes(disk.AvailBytes), humanize.IBytes(need))
 	}
 	return nil
+}
+
+// CheckReserve is CheckRoom for work that leads to more room, and so may dip into the reserve.
+func (db *DB) CheckReserve() error {
+	if disk, err := db.options.FS.GetDiskUsage(db.dir); err == nil && disk.AvailBytes >= 2*MemTableBytes {
+		return nil
+	}
+	return db.CheckRoom(0)
 }
 
 // Sync makes all writes so far durable. Concurrent callers share one fsync.
