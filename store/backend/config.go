@@ -53,6 +53,16 @@ func (c Config) Embedded() bool { return c.Mirror || !c.hasServer() }
 
 func (c Config) hasServer() bool { return c.Influx != nil || c.Victoria != nil }
 
+// SetDirectory makes the relative paths of TLS files start from dir.
+func (c *Config) SetDirectory(dir string) {
+	if c.Influx != nil {
+		c.Influx.TLS.SetDirectory(dir)
+	}
+	if c.Victoria != nil {
+		c.Victoria.TLS.SetDirectory(dir)
+	}
+}
+
 // Validate checks the settings without contacting a server.
 func (c Config) Validate() error {
 	switch {

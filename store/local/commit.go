@@ -23,7 +23,7 @@ import (
 // Pebble take those on in one atomic step. The caller holds upkeep.
 func (s *Store) commit(ctx context.Context, staged *stage) error {
 	tables := &tableWriter{stage: staged}
-	defer tables.endTable()
+	defer func() { _ = tables.endTable() }() // closes the file that a failure leaves open
 	replaced, err := s.writeChunks(ctx, staged, tables)
 	if err != nil {
 		return err
