@@ -10,6 +10,9 @@ const (
 	// A counter's gain over more steps than this spans a missed poll: its mean
 	// says too little about the last step.
 	longestSteps = 1.75
+	// Devices cache their counters for a few seconds, so on the shortest steps
+	// no finer gain than this may be on offer.
+	cachedSeconds = 8
 	// Over fewer steps than this, devices' cached counters distort the rate.
 	shortestSteps = 0.5
 )
@@ -73,7 +76,7 @@ func (m *Meter) Observe(grid Grid, s *telemetry.Sample) {
 	m.latest = s.Time
 	t := &m.tally
 	var gain, seconds gains
-	longest := longestSteps * grid.Step.Seconds()
+	longest := max(longestSteps*grid.Step.Seconds(), cachedSeconds)
 	for f := range m.baselines.advance(s, &gain, &seconds).All() {
 		if seconds[f] < longest {
 			t.gain[f] += gain[f]

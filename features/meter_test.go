@@ -107,6 +107,14 @@ func TestClearedDiscardsAreNoSpike(t *testing.T) {
 	}
 }
 
+func TestCachedCountersGiveRatesOnAShortStep(t *testing.T) {
+	series := features.FromSamples(features.Grid{Step: time.Second},
+		[]Sample{sample(0, fields{InOctets: 1}), sample(3, fields{InOctets: 301})})
+	if diff := cmp.Diff([]float64{gap, gap, gap, 800}, column(series[In], features.Rate), cmpopts.EquateNaNs()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestFromRatesAgreesWithSamples(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	rates := RateSeries{Span: time.Minute, Capacity: 1e9}
