@@ -94,7 +94,11 @@ func (w *Windows) readProfiles(h *History, m *Moment, horizons []time.Duration) 
 	for _, horizon := range horizons {
 		// The further ahead, the more of today's departure from the profile is gone.
 		fading := float32(horizon) / float32(horizon+12*time.Hour)
-		w.Seasonal = append(w.Seasonal, moveTo(horizon)-fading*offset)
+		move := moveTo(horizon)
+		w.Seasonal = append(w.Seasonal, move-fading*offset)
+		if horizon > 2*time.Hour {
+			w.Moves = append(w.Moves, move-offset, move-offset/2, move-offset+h.seasons.fits[weekly].day)
+		}
 	}
 	w.Rise = or(max(o.at(30 * time.Minute)[alike], o.at(time.Hour)[alike])-now[alike], w.Rise)
 }

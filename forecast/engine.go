@@ -114,7 +114,7 @@ func (e *Engine) warm(ctx context.Context, past features.Source, description Lin
 		return nil, fmt.Errorf("reading the past of %s: %w", description.ID, err)
 	}
 	l := e.newLink(description)
-	l.card = newScorecard(e.steps)
+	l.card = e.newScorecard()
 	series = series.Window(first, last)
 	for i := range features.Slot(series.Len) {
 		reading := series.At(series.First + i)

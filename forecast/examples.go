@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"linkcast/features"
 	"linkcast/sae"
@@ -80,6 +81,10 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 		}
 	}
 	sm.weigh()
+	sm.level.TargetWeights = slices.Repeat([]float32{1}, sm.level.Y.Cols)
+	for i, horizon := range s.Horizons {
+		sm.level.TargetWeights[i] = float32(math.Pow(farness(horizon), -0.7)) // or its large errors crowd out the rest
+	}
 	return &sm.examples, nil
 }
 
@@ -87,6 +92,9 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 func (s *setting) lookahead() int {
 	return max(slices.Max(s.steps), s.Grid.Steps(peakSpans[len(peakSpans)-1]))
 }
+
+// farness is 1 for a horizon of two hours or less, and grows in proportion beyond.
+func farness(horizon time.Duration) float64 { return max(horizon.Hours()/2, 1) }
 
 func newExamples(rows, inputs, targets int) sae.Examples {
 	rows += rows/50 + 64 // sampling may draw a few more than expected

@@ -9,8 +9,8 @@ import (
 const (
 	// A band should be missed this often on each side.
 	missShare = 0.1
-	// At most this many forecasts of a horizon wait to be checked.
-	maxPending = 6
+	// How many forecasts of a horizon wait to be checked: one for each hour of it, within these bounds.
+	fewestPending, mostPending = 6, 24
 	// Speakers are compared over about this many checked forecasts.
 	errorMemory = 1500
 	// No error counts for more than this many Units, so that one spike decides nothing.
@@ -41,10 +41,11 @@ type pending struct {
 	medians   [NumSpeakers]float32
 }
 
-func newScorecard(steps []int) scorecard {
-	card := scorecard{horizons: make([]horizonCard, len(steps))}
-	for i, ahead := range steps {
-		stride := (ahead + maxPending - 1) / maxPending
+func (s *setting) newScorecard() scorecard {
+	card := scorecard{horizons: make([]horizonCard, len(s.steps))}
+	for i, ahead := range s.steps {
+		room := min(max(int(s.Horizons[i].Hours()), fewestPending), mostPending)
+		stride := (ahead + room - 1) / room
 		card.horizons[i] = horizonCard{
 			pending: make([]pending, (ahead+stride-1)/stride), stride: int64(stride), widths: [2]float32{1, 1},
 		}

@@ -137,7 +137,7 @@ func (t *trainer) split() (fitted, heldOut int, err error) {
 	if rows >= leastRows {
 		end := t.origins[rows-1].slot - features.Slot(t.lookahead()) // later rows lack some targets
 		known := t.firstAfter(end)
-		cut := max(t.origins[known*7/8].slot, end-features.Slot(t.Grid.Steps(mostHeldOut)))
+		cut := max(t.origins[known*7/8].slot, end-features.Slot(max(t.Grid.Steps(mostHeldOut), 7*t.lookahead())))
 		heldOut = min(t.firstAfter(cut), known-leastHeldOut)
 		if heldOut > 0 {
 			fitted = t.firstAfter(t.origins[heldOut].slot - features.Slot(t.lookahead()))
@@ -159,7 +159,8 @@ var quantiles = []float32{missShare, 0.5, 1 - missShare}
 // is, the more the weights are held back and the inputs thinned out.
 func (t *trainer) recipe(x sae.Matrix, hidden []int, target sae.Target, targets int) recipe {
 	const scarce = 15_000 // moments: one link for seven weeks
-	scarcity := min(scarce/t.population(), 1.5)
+	// Rows whose targets lie far ahead overlap, and so tell less.
+	scarcity := min(scarce/t.population(), 1.5) * math.Sqrt(min(farness(slices.Max(t.Horizons)), 12))
 	r := recipe{
 		architecture: sae.Architecture{Inputs: x.Cols, Hidden: hidden, Targets: slices.Repeat([]sae.Target{target}, targets), Skip: true},
 		pretraining:  sae.DefaultPretraining(),
