@@ -22,6 +22,7 @@ type Engine struct {
 	positions [][]int // of each group's links in the list given to SetLinks
 	forecasts []Forecast
 	workers   []*worker
+	whole     runner // for the Fleet kind
 }
 
 // NewEngine returns an engine with no links and no model.
@@ -47,6 +48,9 @@ func (e *Engine) SetModel(model *Model) error {
 	e.model = model
 	for _, w := range e.workers {
 		w.use(model)
+	}
+	if model != nil && e.Kind == Fleet {
+		e.whole = model.whole.Network.runner(1)
 	}
 	return nil
 }
@@ -133,6 +137,9 @@ func (e *Engine) warm(ctx context.Context, past features.Source, description Lin
 // The result, Bands included, is overwritten by the next Step.
 func (e *Engine) Step(slot features.Slot, readings []features.Reading) []Forecast {
 	moment := e.calendar.At(slot)
+	if e.Kind == Fleet {
+		e.stepWhole(&moment, readings)
+	}
 	var next atomic.Int64
 	work := func(w *worker) {
 		for i := int(next.Add(1) - 1); i < len(e.groups); i = int(next.Add(1) - 1) {

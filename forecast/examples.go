@@ -30,11 +30,10 @@ type examples struct {
 
 // origin is what it takes to turn a row's errors back into the target's unit.
 type origin struct {
-	slot   features.Slot
-	unit   float32 // the target's Unit
-	scale  float32 // the target's value and floor
-	share  float32 // the chance that the row had of being sampled
-	chosen bool
+	slot  features.Slot
+	unit  float32 // the target's Unit
+	scale float32 // the target's value and floor
+	share float32 // the chance that the row had of being sampled
 }
 
 // sampler replays the past of some links, and notes inputs and what came next.
@@ -111,14 +110,14 @@ func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future
 		g.listen(m)
 		for _, l := range g.links {
 			if sm.rng.Float64() < links[i].share && l.rate.Seen() >= leastReadings && futures[i].known(m.Slot, sm.Target) {
-				sm.addRow(l, g, m, &futures[i], links[i].share)
+				sm.addRow(l, g, m, &futures[i], &links[i])
 			}
 			i++
 		}
 	}
 }
 
-func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, share float64) {
+func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, about *surveyed) {
 	if !l.rate.Fresh(m.Slot) || !l.target.Fresh(m.Slot) {
 		return
 	}
@@ -145,26 +144,30 @@ func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, s
 	y.Rows++
 
 	unit := l.target.Unit()
-	sm.origins = append(sm.origins, origin{m.Slot, unit, float32(l.target.Last()) + l.target.Floor(), float32(share), l.Chosen})
+	sm.origins = append(sm.origins, origin{m.Slot, unit, float32(l.target.Last()) + l.target.Floor(), float32(about.share)})
 	sm.baselines = append(sm.baselines, l.target.Smoothed(m)/unit)
 	for _, move := range sm.target().Seasonal {
 		sm.baselines = append(sm.baselines, move/unit)
 	}
 	if l.Chosen {
-		sm.addRiskRows(l, m, peaks, next.discards(m.Slot, sm.Grid.Steps(peakSpans[0])))
+		sm.addRiskRows(l, m, about.troubled, peaks, next.discards(m.Slot, sm.Grid.Steps(peakSpans[0])))
 	}
 }
 
 // addRiskRows asks of one moment whether each of some made-up thresholds would
 // have been held. Real congestion is too rare to learn from, and any link at
 // any time is an example of how close calls turn out.
-func (sm *sampler) addRiskRows(l *link, m *features.Moment, peaks [len(riskSpans)]float32, discards float32) {
+func (sm *sampler) addRiskRows(l *link, m *features.Moment, troubled bool, peaks [len(riskSpans)]float32, discards float32) {
 	if discards > 0 {
 		sm.discards++
 	}
 	x, y := &sm.risk.X, &sm.risk.Y
 	for range int(sm.thresholds + sm.rng.Float64()) {
-		limit := sm.makeUpLimit(l)
+		// Discards raise the load towards the capacity, so the real threshold has lessons of its own.
+		limit := float32(l.limit())
+		if share := 0.1 + 0.5*float64(btoi(troubled)); !(limit > 0 && l.sensors.CountsDiscards() && sm.rng.Float64() < share) {
+			limit = sm.makeUpLimit(l)
+		}
 		x.Data = sm.appendRisk(x.Data, l, m, limit)
 		for _, peak := range peaks {
 			if peak >= 0 {
@@ -183,9 +186,6 @@ func (sm *sampler) addRiskRows(l *link, m *features.Moment, peaks [len(riskSpans
 // week's higher peaks, sometimes just above the present load or far from it.
 func (sm *sampler) makeUpLimit(l *link) float32 {
 	draw := sm.rng.Float64()
-	if limit := l.limit(); draw < 0.2 && limit > 0 && l.sensors.CountsDiscards() {
-		return float32(limit) // discards raise the load to near the real threshold only
-	}
 	limit := max(l.peaks.Held(), l.rate.Floor())
 	if draw > 0.75 {
 		return float32(l.rate.From(float64(limit), l.rate.Unit()*float32(4*sm.rng.ExpFloat64()-1))) + 1e-3

@@ -65,7 +65,7 @@ func (r *reader) read(l *link, g *group, m *features.Moment) {
 	x = appendPeers(x, l, g)
 	x = append(x, r.rate.Traits...)
 	x = append(x, m.Clock()...)
-	x = l.sensors.AppendInputs(x)
+	x = l.sensors.AppendInputs(x, m)
 	r.inputs, r.context = x, x[moves:]
 }
 

@@ -25,6 +25,10 @@ type link struct {
 	// The rest is for an Engine only.
 	heard features.Slot // the last slot taken in
 	card  scorecard
+
+	// For the Fleet kind only.
+	recent       *recentReadings
+	wholeMedians []float64
 }
 
 // setting is a normal Config with what follows from it.
@@ -53,6 +57,9 @@ func (s *setting) newLink(description Link) *link {
 	if s.Target != features.Rate {
 		l.target = new(features.NewHistory(s.calendar))
 	}
+	if s.Kind == Fleet {
+		l.recent = new(recentReadings)
+	}
 	return l
 }
 
@@ -64,6 +71,9 @@ func (l *link) observe(s *setting, m *features.Moment, r *features.Reading) {
 	l.rhythm.Observe(m.Slot, r[features.Rate]-l.rate.Last())
 	if l.target != &l.rate {
 		l.target.Observe(m, r[s.Target])
+	}
+	if l.recent != nil {
+		l.recent.push(r)
 	}
 	if !(r[features.Rate] >= 0) {
 		return

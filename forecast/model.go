@@ -21,6 +21,7 @@ type Model struct {
 
 	inputsVersion int
 	level, risk   network
+	whole         *wholeFleet  // for the Fleet kind
 	widths        [][2]float32 // for each horizon, what calibrates the band below and above the median
 }
 
@@ -109,12 +110,13 @@ type modelFile struct {
 	InputsVersion int          `json:"inputs_version"`
 	Level         network      `json:"level"`
 	Risk          network      `json:"risk"`
+	Whole         *wholeFleet  `json:"whole,omitempty"`
 	Widths        [][2]float32 `json:"widths"`
 }
 
 // Save writes the model.
 func (m *Model) Save(w io.Writer) error {
-	body, err := json.Marshal(modelFile{m.Summary, m.inputsVersion, m.level, m.risk, m.widths})
+	body, err := json.Marshal(modelFile{m.Summary, m.inputsVersion, m.level, m.risk, m.whole, m.widths})
 	if err != nil {
 		return err
 	}
@@ -144,7 +146,7 @@ func Load(r io.Reader) (*Model, error) {
 	if err := json.Unmarshal(body, &file); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
-	m := &Model{file.Summary, file.InputsVersion, file.Level, file.Risk, file.Widths}
+	m := &Model{file.Summary, file.InputsVersion, file.Level, file.Risk, file.Whole, file.Widths}
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
@@ -161,6 +163,14 @@ func (m *Model) check() error {
 	}
 	if len(m.widths) != len(s.steps) {
 		return errors.New("its horizons do not add up")
+	}
+	if (m.whole != nil) != (m.Summary.Kind == Fleet) {
+		return errors.New("it is not of the kind that it claims")
+	}
+	if m.whole != nil {
+		if err := m.whole.check(len(s.steps)); err != nil {
+			return err
+		}
 	}
 	levelInputs, riskInputs := s.widths()
 	return errors.Join(m.level.check(levelInputs, s.levelOutputs()), m.risk.check(riskInputs, riskOutputs))

@@ -76,8 +76,7 @@ func (n *network) check(inputs, outputs int) error {
 // predict calls use with the outputs for each row of x.
 func (n *network) predict(x sae.Matrix, use func(row int, outputs []float32)) {
 	const batch = 256
-	r := newRunner(batch, x.Cols, n.stack.Architecture().Outputs())
-	r.use(n)
+	r := n.runner(batch)
 	for first := 0; first < x.Rows; first += batch {
 		rows := min(batch, x.Rows-first)
 		copy(r.inputs.Data, x.Slice(first, first+rows).Data)
@@ -95,11 +94,11 @@ type runner struct {
 	workspace       *sae.Workspace
 }
 
-func newRunner(rows, inputs, outputs int) runner {
-	return runner{inputs: sae.NewMatrix(rows, inputs), outputs: sae.NewMatrix(rows, outputs)}
+// runner returns a runner for batches of up to so many rows.
+func (n *network) runner(rows int) runner {
+	shape := n.stack.Architecture()
+	return runner{sae.NewMatrix(rows, shape.Inputs), sae.NewMatrix(rows, shape.Outputs()), n, n.stack.NewWorkspace()}
 }
-
-func (r *runner) use(n *network) { r.network, r.workspace = n, n.stack.NewWorkspace() }
 
 // run sets the first rows of outputs from those of inputs.
 func (r *runner) run(rows int) {

@@ -15,6 +15,7 @@ import (
 const (
 	maxLinks     = 384
 	maxLinkSlots = 4 << 20
+	maxScouted   = 2 << 20 // link-slots read in the search for troubled links
 	maxSlots     = 1 << 16
 	maxHistory   = 26 * 7 * 24 * time.Hour
 	// Links are sampled in runs of neighbours, so that they have peers.
@@ -27,19 +28,24 @@ type surveyed struct {
 	readings int
 	first    features.Slot
 	size     float64 // the mean change of the target from slot to slot
+	troubled bool    // whether it discarded packets or came near its threshold
 	share    float64 // of its slots that become rows
 }
 
 // survey picks the links to train on and sizes up their past. It leaves out those that have none.
 func (s *setting) survey(ctx context.Context, past features.Source, fleet []Link, last features.Slot, rng *rand.Rand) ([]surveyed, error) {
-	links := pickLinks(fleet, min(max(maxLinkSlots/s.WarmSlots(), groupSize), maxLinks), rng)
+	links, err := s.pickLinks(ctx, past, fleet, last, rng)
+	if err != nil {
+		return nil, err
+	}
 	slots := min(s.Grid.Steps(maxHistory), maxSlots, maxLinkSlots/max(len(links), 1))
-	err := inParallel(ctx, len(links), func(i int) error {
+	err = inParallel(ctx, len(links), func(i int) error {
 		l := &links[i]
 		series, err := past.Series(ctx, l.ID, last-features.Slot(slots)+1, last)
 		if err != nil {
 			return fmt.Errorf("reading the past of %s: %w", l.ID, err)
 		}
+		l.troubled = isTroubled(&series, l.Threshold)
 		rates, previous := series.Columns[features.Rate], math.NaN()
 		for j, value := range series.Columns[s.Target] {
 			if rates == nil || !(rates[j] >= 0 && value >= 0) {
@@ -56,33 +62,61 @@ func (s *setting) survey(ctx context.Context, past features.Source, fleet []Link
 	return slices.DeleteFunc(links, func(l surveyed) bool { return l.readings < leastReadings }), err
 }
 
-// pickLinks returns up to limit links, in order. Chosen links get half of the places if they can fill them.
-func pickLinks(fleet []Link, limit int, rng *rand.Rand) []surveyed {
-	fleet = slices.SortedFunc(slices.Values(fleet), func(a, b Link) int { return a.ID.Compare(b.ID) })
+// isTroubled reports whether a link discarded packets or came near its threshold more than once or twice.
+func isTroubled(series *features.Series, threshold float64) bool {
+	count := 0
+	for i := 0; i < series.Len && count < 3; i++ {
+		reading := series.At(series.First + features.Slot(i))
+		count += btoi(reading.DiscardShare() > 0 || reading.Utilisation() >= 0.85*threshold)
+	}
+	return count == 3
+}
+
+// pickLinks returns a bounded number of links, in order. Those that were troubled
+// in the last day can fill a quarter of the places, as they are rare and matter
+// most, and chosen links up to three quarters with them.
+func (s *setting) pickLinks(ctx context.Context, past features.Source, fleet []Link, last features.Slot, rng *rand.Rand) ([]surveyed, error) {
+	limit := min(max(maxLinkSlots/s.WarmSlots(), groupSize), maxLinks)
 	isChosen := func(l Link) bool { return l.Chosen }
 	chooseAll := !slices.ContainsFunc(fleet, isChosen)
+	fleet = slices.SortedFunc(slices.Values(fleet), func(a, b Link) int { return a.ID.Compare(b.ID) })
 	runs := slices.Collect(slices.Chunk(fleet, runLength))
 	rng.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
 
-	var first, rest []Link
-	for _, run := range runs {
-		if len(first) < limit/2 && slices.ContainsFunc(run, isChosen) {
-			first = append(first, run...)
-		} else if len(rest) < limit {
-			rest = append(rest, run...)
+	day := min(s.Grid.Steps(24*time.Hour), s.WarmSlots())
+	troubled := make([]bool, len(runs))
+	err := inParallel(ctx, btoi(len(fleet) > limit)*min(len(runs), maxScouted/day/runLength), func(i int) error {
+		for _, l := range runs[i] {
+			series, err := past.Series(ctx, l.ID, last-features.Slot(day)+1, last)
+			if err != nil {
+				return fmt.Errorf("reading the past of %s: %w", l.ID, err)
+			}
+			troubled[i] = troubled[i] || isTroubled(&series, l.Threshold)
+		}
+		return nil
+	})
+
+	var picked []surveyed
+	fill := func(places int, wanted func(run int) bool) {
+		for i, run := range runs {
+			if len(picked)+len(run) <= places && wanted(i) {
+				for _, l := range run {
+					l.Chosen = l.Chosen || chooseAll
+					picked = append(picked, surveyed{Link: l})
+				}
+				runs[i] = nil
+			}
 		}
 	}
-	var picked []surveyed
-	for _, l := range append(first, rest...)[:min(len(fleet), limit)] {
-		l.Chosen = l.Chosen || chooseAll
-		picked = append(picked, surveyed{Link: l})
-	}
+	fill(limit/4, func(i int) bool { return troubled[i] })
+	fill(limit*3/4, func(i int) bool { return slices.ContainsFunc(runs[i], isChosen) })
+	fill(limit, func(int) bool { return true })
 	slices.SortFunc(picked, func(a, b surveyed) int { return a.ID.Compare(b.ID) })
-	return picked
+	return picked, err
 }
 
 // shareOut spreads at most maxRows rows over the links, and returns how many to
-// expect. Busier links get more, and links that never move few.
+// expect. Busier and troubled links get more, and links that never move few.
 func shareOut(links []surveyed, maxRows int) int {
 	var meanSize float64
 	for _, l := range links {
@@ -94,6 +128,9 @@ func shareOut(links []surveyed, maxRows int) int {
 		l.share = 0.05
 		if l.size > 0 {
 			l.share = min(max(math.Sqrt(l.size/meanSize), 0.4), 3)
+		}
+		if l.troubled {
+			l.share *= 8
 		}
 		if !l.Chosen {
 			l.share /= 4

@@ -55,20 +55,32 @@ func Train(ctx context.Context, config Config, past features.Source, links []Lin
 	if needed := max(min(s.Grid.Steps(leastHistory), s.WarmSlots()), 3*s.lookahead()); longest < needed*9/10 {
 		return Outcome{}, fmt.Errorf("%w: there is %s, and it takes %s", ErrTooLittleHistory, s.span(longest), s.span(needed))
 	}
-	data, err := s.sample(ctx, past, sampled, first, last, rng)
+	if current != nil && current.Fits(config) != nil {
+		current = nil
+	}
+	m := &Model{inputsVersion: inputsVersion, Summary: Summary{
+		Kind: s.Kind, Target: s.Target, Step: s.Grid.Step, Zone: s.Zone.String(),
+		From: s.Grid.End(first).Time(), Through: s.Grid.End(last).Time(), FleetLinks: len(links), Links: len(sampled),
+	}}
+	trainShared := func(current *Model) (Outcome, error) {
+		data, err := s.sample(ctx, past, sampled, first, last, rng)
+		if err != nil {
+			return Outcome{}, err
+		}
+		m.Summary.Rows = len(data.origins)
+		return (&trainer{s, data, m, current}).train(ctx)
+	}
+	if s.Kind == Shared {
+		return trainShared(current)
+	}
+	whole, wholePast, err := s.planWhole(ctx, past, links, first, last)
 	if err != nil {
 		return Outcome{}, err
 	}
-	t := trainer{setting: s, examples: data}
-	t.model = &Model{inputsVersion: inputsVersion, Summary: Summary{
-		Kind: s.Kind, Target: s.Target, Step: s.Grid.Step, Zone: s.Zone.String(),
-		From: s.Grid.End(first).Time(), Through: s.Grid.End(last).Time(),
-		FleetLinks: len(links), Links: len(sampled), Rows: len(data.origins),
-	}}
-	if current != nil && current.Fits(config) == nil {
-		t.current = current
+	if _, err := trainShared(nil); err != nil {
+		return Outcome{}, err
 	}
-	return t.train(ctx)
+	return wholePast.trainWhole(ctx, whole, m, current)
 }
 
 func (s *setting) span(slots int) string {

@@ -26,19 +26,12 @@ type hunch struct {
 }
 
 func newWorker(s *setting) *worker {
-	levelInputs, riskInputs := s.widths()
-	return &worker{
-		reader:  reader{setting: s},
-		level:   newRunner(groupSize, levelInputs, s.levelOutputs()),
-		risk:    newRunner(groupSize, riskInputs, riskOutputs),
-		hunches: make([]hunch, groupSize),
-	}
+	return &worker{reader: reader{setting: s}, hunches: make([]hunch, groupSize)}
 }
 
 func (w *worker) use(model *Model) {
 	if w.model = model; model != nil {
-		w.level.use(&model.level)
-		w.risk.use(&model.risk)
+		w.level, w.risk = model.level.runner(groupSize), model.risk.runner(groupSize)
 	}
 }
 
@@ -135,6 +128,9 @@ func (w *worker) setBands(f *Forecast, i int, l *link, slot features.Slot, model
 			medians[Learned] = history.Snap(history.After(band[1] * unit))
 			below = (band[1] - band[0] + leastReach) * unit * w.model.widths[j][0]
 			above = (band[2] - band[1] + leastReach) * unit * w.model.widths[j][1]
+		}
+		if len(l.wholeMedians) > 0 {
+			f.Speaker, medians[Learned] = Learned, l.wholeMedians[j]
 		}
 		median := medians[f.Speaker]
 		f.Bands[j] = Band{history.From(median, -below*card.widths[0]), median, history.From(median, above*card.widths[1])}

@@ -163,7 +163,7 @@ func withFile(path string, w *io.Writer, do func() error) error {
 func backtestProgress(w io.Writer, plan *backtest.Plan) func(done int) {
 	reported := time.Now()
 	return func(done int) {
-		if time.Since(reported) > 10*time.Second {
+		if time.Since(reported) > 10*time.Second && done > 1 {
 			reported = time.Now()
 			fmt.Fprintf(w, "replayed %s\n", telemetry.FormatShare(float64(done)/float64(plan.Last-plan.TestFrom+1)))
 		}
