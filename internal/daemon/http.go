@@ -17,6 +17,7 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"linkcast/internal/config"
+	"linkcast/internal/web"
 )
 
 // Healthy reports whether rounds are getting done. Loading history may take as long as it needs.
@@ -39,6 +40,7 @@ func (d *Daemon) serveWeb(ctx context.Context, listener net.Listener) error {
 		}
 	}
 	routes := http.NewServeMux()
+	routes.Handle("/", web.Handler(d))
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.Handle("GET /-/healthy", probe(d.Healthy, "a forecast round is stuck"))
 	routes.Handle("GET /-/ready", probe(func() bool { return !d.snapshot.Load().Time.IsZero() }, "loading history"))
