@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -23,6 +24,7 @@ type exportFlags struct {
 	step         time.Duration
 	samples      bool
 	capacityPath string
+	configured   func(telemetry.LinkID) float64 // the config's capacities
 }
 
 func newExportCommand() *cobra.Command {
@@ -56,6 +58,7 @@ CSV goes to standard output.`,
 		}
 		return inWorkspace(cmd.Context(), *configPath, func(w *workspace) error {
 			f.job.Store, f.job.Interval, f.job.Progress = w, w.config.Interval, func(float64) {}
+			f.configured = w.config.Collect.CapacityFunc()
 			if len(args) == 0 || args[0] == "-" {
 				return f.write(cmd, cmd.OutOrStdout())
 			}
@@ -86,6 +89,9 @@ func (f *exportFlags) write(cmd *cobra.Command, to io.Writer) error {
 	}
 	if err := wide.Write(cmd.Context(), to); err != nil || f.capacityPath == "" {
 		return err
+	}
+	for i, link := range wide.Links {
+		wide.Links[i].Capacity = cmp.Or(f.configured(link.Link), link.Capacity)
 	}
 	return sheet.WriteFile(f.capacityPath, func(file io.Writer) error { return history.WriteCapacities(file, wide.Links) })
 }

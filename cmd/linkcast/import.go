@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"linkcast/collector/history"
@@ -68,7 +69,11 @@ func (f *importFlags) run(cmd *cobra.Command, sources []string) (err error) {
 	}
 
 	bar := newShareBar(cmd.ErrOrStderr(), "reading")
-	defer bar.clear()
+	defer func() {
+		if err != nil {
+			bar.clear()
+		}
+	}()
 	options := *f.reading
 	options.Progress, options.Aliases, options.Server.Interval = bar.set, deviceAliases(cfg), cfg.Interval
 	if !f.endNow {
@@ -94,7 +99,9 @@ func (f *importFlags) run(cmd *cobra.Command, sources []string) (err error) {
 		}
 	} else {
 		bar.describe("importing")
-		err = importSeries(cmd.Context(), f.configPath, all)
+		err = inWorkspace(cmd.Context(), f.configPath, func(w *workspace) error {
+			return w.Import(cmd.Context(), history.KeepFiner(cmd.Context(), all, w, cfg.Interval))
+		})
 	}
 	if err != nil {
 		return err
@@ -213,7 +220,7 @@ func (r *importReport) print(out, log io.Writer, format output.Format) error {
 		}
 		tables = append(tables, output.Table{Title: account})
 	}
-	outcome := fmt.Sprintf("%d samples of %d links", r.Samples, len(r.Links))
+	outcome := english.Plural(r.Samples, "sample", "") + " of " + english.Plural(len(r.Links), "link", "")
 	if r.shift != 0 {
 		outcome += fmt.Sprintf(", shifted by %.1f days", r.shift.Hours()/24)
 	}

@@ -323,8 +323,10 @@ func (s *sampleReading) flush(emit func(telemetry.Series) bool) error {
 		if len(run.samples) > 0 && !emit(telemetry.Series{Interface: run.iface, Samples: run.samples}) {
 			return errStopped
 		}
-		// Rows may go by interface, so memory kept here might never be used again.
-		run.stamps, run.samples = nil, nil
+		if len(run.stamps) == 0 { // where rows go by interface, this one is done
+			run.stamps, run.samples = nil, nil
+		}
+		run.stamps, run.samples = run.stamps[:0], run.samples[:0]
 	}
 	return nil
 }

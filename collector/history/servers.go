@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/prometheus/common/config"
 
 	"linkcast/collector/history/ifmib"
@@ -61,7 +62,7 @@ func (r *reading) server(address string) error {
 		return fmt.Errorf("%s has no series of ifHCInOctets or ifInOctets in that time; check --from, --to, --selector and --device-label", source.Name)
 	}
 	interval := cmp.Or(r.Step, options.Interval, 5*time.Minute)
-	source.notef("counters of %d devices, thinned to one sample in %s where that loses nothing", len(devices), telemetry.FormatDuration(interval))
+	source.notef("counters of %s, thinned to one sample in %s where that loses nothing", english.Plural(len(devices), "device", ""), telemetry.FormatDuration(interval))
 
 	names, progress := r.history.names, r.Progress
 	r.history.streams = append(r.history.streams, func(yield func(telemetry.Series, error) bool) {
@@ -74,7 +75,7 @@ func (r *reading) server(address string) error {
 					return
 				}
 				for _, port := range page.Ports {
-					if !yield(names.port(port, owners, source)) {
+					if len(port.Samples) > 0 && !yield(names.port(port, owners, source)) {
 						return
 					}
 				}

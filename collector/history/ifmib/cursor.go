@@ -41,7 +41,7 @@ type Cursor struct {
 	Interval time.Duration    // thin samples to one in this long, where that loses nothing
 	After    telemetry.Millis // read only what is later
 
-	Latest telemetry.Millis // the time of the latest sample read, or 0
+	Latest telemetry.Millis // the time of the latest sample seen, or 0
 	Pace   time.Duration    // the distance between the latest two samples of a port, before thinning
 
 	page, ceiling time.Duration
@@ -50,7 +50,7 @@ type Cursor struct {
 
 // Page is what a Cursor has read in one request.
 type Page struct {
-	Ports   []Port
+	Ports   []Port // some may have no new samples
 	Through telemetry.Millis
 }
 
@@ -75,11 +75,9 @@ func (c *Cursor) Read(ctx context.Context, from, to telemetry.Millis, toIsNow bo
 				return
 			}
 			c.resize(tracks, end.Sub(from))
-			page := Page{Through: end}
-			for _, port := range Assemble(c.Device, tracks) {
-				if port.Samples = c.fresh(port, toIsNow, to); len(port.Samples) > 0 {
-					page.Ports = append(page.Ports, port)
-				}
+			page := Page{Assemble(c.Device, tracks), end}
+			for i, port := range page.Ports {
+				page.Ports[i].Samples = c.fresh(port, toIsNow, to)
 			}
 			if !yield(page, nil) {
 				return
@@ -108,7 +106,7 @@ func (c *Cursor) resize(tracks []Track, span time.Duration) {
 func (c *Cursor) fresh(port Port, toIsNow bool, to telemetry.Millis) []telemetry.Sample {
 	samples, previous := port.Samples, c.previous[port.Interface.ID.Name]
 	for len(samples) > 0 && (samples[0].Time <= c.After || previous != nil && samples[0].Time <= previous.Time) {
-		samples = samples[1:]
+		c.Latest, samples = max(c.Latest, samples[0].Time), samples[1:]
 	}
 	beforeLast := func() *telemetry.Sample {
 		if len(samples) > 1 {

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,11 +18,11 @@ type device struct {
 	// These belong to the loader while loading is set, and otherwise to the rounds.
 	cursor  ifmib.Cursor
 	checked telemetry.Millis // everything up to here has been asked for, and stored
-	heard   telemetry.Millis // when it was found, or last had news
 	doubled bool
 
 	// The follower's lock guards these.
 	loading bool
+	retired bool // silent for longer than patience
 	health  collector.Health
 	labels  map[string]Labels // by interface
 }
@@ -35,13 +36,16 @@ func (d *device) rewind(t telemetry.Millis) {
 
 // resume is where to ask from. A scrape is stamped when it starts but stored
 // when it ends, so that is the last sample seen and not the last time of asking.
+// Seeing that sample again tells a follower that has just started its labels.
 func (d *device) resume() telemetry.Millis {
-	return max(d.cursor.After, d.cursor.Latest-1, d.checked.Add(-patience))
+	return max(d.latest()-1, d.checked.Add(-patience))
 }
+
+func (d *device) latest() telemetry.Millis { return max(d.cursor.After, d.cursor.Latest) }
 
 // follow passes a device's new samples to the sink.
 func (f *Follower) follow(ctx context.Context, d *device, now telemetry.Millis) error {
-	delivered := max(d.cursor.After, d.cursor.Latest)
+	delivered := d.latest()
 	for page, err := range d.cursor.Read(ctx, d.resume(), now, true) {
 		if err != nil {
 			return err
@@ -69,7 +73,7 @@ func (f *Follower) follow(ctx context.Context, d *device, now telemetry.Millis) 
 func (f *Follower) catchUp(ctx context.Context, d *device, now telemetry.Millis) (stored bool, err error) {
 	const stretch = 30 * 24 * time.Hour
 	for from := d.resume(); from < now; {
-		to, safe, found := min(from.Add(stretch), now), max(d.cursor.After, d.cursor.Latest), false
+		to, safe, found := min(from.Add(stretch), now), d.latest(), false
 		err := f.options.Import(ctx, func(yield func(telemetry.Series, error) bool) {
 			for page, err := range d.cursor.Read(ctx, from, to, to == now) {
 				if err != nil {
@@ -113,7 +117,7 @@ func (f *Follower) accept(d *device, page ifmib.Page) []telemetry.Series {
 	d.doubled = slices.ContainsFunc(page.Ports, func(port ifmib.Port) bool { return port.Doubled })
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	d.health.Interfaces = len(kept)
+	d.health.Interfaces = cmp.Or(len(kept), d.health.Interfaces, len(page.Ports))
 	for _, port := range page.Ports {
 		d.labels[port.Interface.ID.Name] = Labels{Instance: port.Labels["instance"], IfName: port.Labels["ifName"]}
 	}
@@ -122,11 +126,8 @@ func (f *Follower) accept(d *device, page ifmib.Page) []telemetry.Series {
 
 // attempt runs one fetch for a device, and records how it went.
 func (f *Follower) attempt(d *device, fetch func(now telemetry.Millis) error) error {
-	started, now, before := time.Now(), f.options.Clock.Now(), d.cursor.Latest
+	started, now := time.Now(), f.options.Clock.Now()
 	err := fetch(telemetry.At(now))
-	if d.cursor.Latest > before {
-		d.heard = d.checked
-	}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -152,6 +153,6 @@ func (f *Follower) attempt(d *device, fetch func(now telemetry.Millis) error) er
 	if d.doubled {
 		h.Notes = append(h.Notes, "several series have the same device and interface, and only one is read; choose with selector or device_label")
 	}
-	d.loading = d.loading && err != nil
+	d.loading, d.retired = d.loading && err != nil, d.checked.Sub(d.latest()) > patience
 	return err
 }

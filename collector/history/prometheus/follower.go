@@ -129,7 +129,7 @@ func (f *Follower) round(ctx context.Context, now telemetry.Millis) error {
 	}
 	for name, d := range f.devices {
 		switch {
-		case !d.loading && !f.mine(name), !d.loading && d.checked.Sub(d.heard) > patience:
+		case !d.loading && !f.mine(name):
 			delete(f.devices, name)
 		case err != nil:
 			d.health.Up, d.health.LastError = false, err.Error()
@@ -171,6 +171,10 @@ func (f *Follower) discover(ctx context.Context, now telemetry.Millis) error {
 		return err
 	}
 	f.mu.Lock()
+	maps.DeleteFunc(f.devices, func(_ string, d *device) bool {
+		_, listed := slices.BinarySearch(keys, d.health.Address)
+		return d.retired && !d.loading && !listed
+	})
 	none := len(keys) == 0 && len(f.devices) == 0
 	keys = slices.DeleteFunc(keys, func(key string) bool {
 		name := telemetry.CleanDeviceName(key)
@@ -200,7 +204,7 @@ func (f *Follower) add(ctx context.Context, keys []string, oldest, now telemetry
 	defer f.mu.Unlock()
 	for _, key := range keys {
 		name := telemetry.CleanDeviceName(key)
-		d := &device{heard: now, labels: map[string]Labels{}}
+		d := &device{labels: map[string]Labels{}}
 		d.health = collector.Health{Device: name, Address: key, Protocol: Protocol, Labels: map[string]string{f.client.deviceLabel: key}}
 		d.cursor = ifmib.Cursor{Server: f.client, Key: key, Device: name, Interval: f.options.Interval}
 		d.rewind(max(ends[name], start-1))
@@ -259,6 +263,9 @@ func (f *Follower) Health() []collector.Health {
 	all := make([]collector.Health, 0, len(f.devices))
 	for _, name := range slices.Sorted(maps.Keys(f.devices)) {
 		d := f.devices[name]
+		if d.retired {
+			continue
+		}
 		health := d.health
 		if d.loading {
 			health.Notes = append(slices.Clip(health.Notes), "loading its history")

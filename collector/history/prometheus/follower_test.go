@@ -322,16 +322,27 @@ func followThroughOutages(t *testing.T, address string, start time.Time) {
 		upToDate(fmt.Sprint("after a store that refused ", rounds))
 	}
 
-	stop()
-	clock = newSteppedClock(clock.Now().Add(30 * time.Minute))
-	options.Clock = clock
-	f, _ = daemon.follow(t, config, options)
-	clock.rounds(t, f, 0)
-	upToDate("after a restart")
+	restart := func(after time.Duration) {
+		stop()
+		clock = newSteppedClock(clock.Now().Add(after))
+		options.Clock = clock
+		f, stop = daemon.follow(t, config, options)
+		clock.rounds(t, f, 0)
+	}
+	for _, after := range []time.Duration{time.Second, 30 * time.Minute} {
+		restart(after)
+		upToDate(fmt.Sprint("after a stop of ", after))
+		if _, followed := f.Labels(id); !followed {
+			t.Errorf("no labels after a stop of %s", after)
+		}
+	}
 
 	clock.rounds(t, f, 26)
 	if health := f.Health()[0]; health.Up || !strings.Contains(health.LastError, "no recent samples") {
 		t.Errorf("health of a device that is no longer scraped: %+v", health)
+	}
+	if restart(48 * time.Hour); len(f.Health()) > 0 {
+		t.Errorf("retired devices show as down: %+v", f.Health())
 	}
 }
 
