@@ -37,6 +37,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot read its list of devices from {{ $labels.source }}."
+      - alert: LinkcastSpoolFilling
+        expr: linkcast_spool_backlog_bytes / linkcast_spool_limit_bytes > 0.25
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its database, and has used {{ $value | humanizePercentage }} of its spool."
       - alert: LinkcastReloadFailed
         expr: linkcast_config_last_reload_successful == 0
         for: 10m

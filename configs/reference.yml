@@ -50,6 +50,11 @@ discovery:                 # Prometheus' file_sd and http_sd formats
     refresh: 1m            # default
     device: {credentials: core}
 
+prometheus:                # follow snmp_exporter's series instead of polling twice: docs/importing.md
+  url: http://localhost:9090
+  selector: job="snmp"     # default: all
+  device_label: instance   # default
+
 interfaces:                # for devices without a filter of their own
   exclude:
     - {type: softwareLoopback}

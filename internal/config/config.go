@@ -20,6 +20,7 @@ import (
 	"linkcast/alerting"
 	"linkcast/alerting/notify"
 	"linkcast/collector"
+	"linkcast/collector/history/prometheus"
 	"linkcast/features"
 	"linkcast/forecast"
 	"linkcast/store/backend"
@@ -37,13 +38,14 @@ type Config struct {
 	TimeZone Zone            `yaml:"time_zone"`
 	Shard    collector.Shard `yaml:"shard"`
 
-	Collect   collector.Config  `yaml:",inline"`
-	Storage   backend.Config    `yaml:"storage"`
-	Forecast  Forecast          `yaml:"forecast"`
-	Alerts    alerting.Policy   `yaml:"alerts"`
-	Receivers []notify.Receiver `yaml:"receivers"`
-	Web       Web               `yaml:"web"`
-	Metrics   Metrics           `yaml:"metrics"`
+	Collect    collector.Config   `yaml:",inline"`
+	Prometheus *prometheus.Config `yaml:"prometheus"`
+	Storage    backend.Config     `yaml:"storage"`
+	Forecast   Forecast           `yaml:"forecast"`
+	Alerts     alerting.Policy    `yaml:"alerts"`
+	Receivers  []notify.Receiver  `yaml:"receivers"`
+	Web        Web                `yaml:"web"`
+	Metrics    Metrics            `yaml:"metrics"`
 }
 
 // Forecast is the settings of the model.
@@ -207,6 +209,7 @@ func (c *Config) NeedsRestart(next *Config) (keys []string) {
 		"interval":          c.Interval == next.Interval,
 		"time_zone":         c.TimeZone.Location.String() == next.TimeZone.Location.String(),
 		"shard":             c.Shard == next.Shard,
+		"prometheus":        reflect.DeepEqual(c.Prometheus, next.Prometheus),
 		"storage":           reflect.DeepEqual(c.Storage, next.Storage),
 		"forecast.horizons": slices.Equal(c.Forecast.Horizons, next.Forecast.Horizons),
 		"forecast.model":    c.Forecast.Model == next.Forecast.Model,

@@ -23,7 +23,7 @@ func TestShippedConfigsLoad(t *testing.T) {
 		t.Setenv(name, "a secret")
 	}
 	t.Setenv("SLACK_URL", "https://hooks.example/x")
-	for _, name := range []string{"configs/linkcast.yml", "configs/reference.yml", "packaging/linkcast.yml"} {
+	for _, name := range []string{"configs/linkcast.yml", "configs/reference.yml", "configs/follow-prometheus.yml", "packaging/linkcast.yml"} {
 		if _, err := Load(filepath.Join(testenv.Root(), name)); err != nil {
 			t.Error(err)
 		}

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"linkcast/alerting/notify"
-	"linkcast/collector"
 	"linkcast/features"
 	"linkcast/forecast"
 	"linkcast/internal/config"
@@ -48,13 +47,13 @@ type Daemon struct {
 	snapshot atomic.Pointer[status.Snapshot]
 	address  atomic.Pointer[string] // that HTTP listens on; nil until Run
 
-	collector *collector.Collector
-	intake    intake
-	rounds    rounds
-	training  training
-	alerts    alerts
-	notifier  *notify.Notifier
-	counts    counts
+	sources
+	intake   intake
+	rounds   rounds
+	training training
+	alerts   alerts
+	notifier *notify.Notifier
+	counts   counts
 }
 
 // Open takes hold of the config's data folder, and reads the model and the alerts there.
@@ -85,11 +84,9 @@ func Open(cfg *config.Config, options Options) (*Daemon, error) {
 }
 
 // Run works until ctx ends. It calls ready with the front page's URL once it is listening.
-func (d *Daemon) Run(ctx context.Context, ready func(url string)) (err error) {
+func (d *Daemon) Run(ctx context.Context, ready func(url string)) error {
 	cfg := d.config.Load()
-	d.collector, err = collector.New(cfg.Collect, collector.Options{
-		Clock: d.clock, Logger: d.log, Interval: cfg.Interval, Sink: d.takePolled, Mine: cfg.Shard.Owns,
-	})
+	collecting, err := d.openSources()
 	if err != nil {
 		return err
 	}
@@ -109,11 +106,11 @@ func (d *Daemon) Run(ctx context.Context, ready func(url string)) (err error) {
 	defer d.notifier.Configure(nil)
 
 	tasks, ctx := errgroup.WithContext(ctx)
-	for _, task := range []func(context.Context) error{
+	for _, task := range append(collecting,
 		func(ctx context.Context) error { return d.serveWeb(ctx, listener) },
 		func(ctx context.Context) error { return control.Serve(ctx, socket, d) },
-		d.collector.Run, d.runRounds, d.runTraining, d.runSupervision, d.runUpkeep,
-	} {
+		d.runRounds, d.runTraining, d.runSupervision, d.runUpkeep,
+	) {
 		tasks.Go(func() error {
 			if err := task(ctx); ctx.Err() == nil {
 				return err

@@ -117,7 +117,7 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 			e.gauge(deviceError, 1, device.Name, telemetry.CleanText(device.Error))
 		}
 	}
-	for i, list := range m.collector.DiscoveryHealth() {
+	for i, list := range m.lists() {
 		e.flag(discoveryUp, list.LastError == "", strconv.Itoa(i), list.Source)
 	}
 	for _, health := range m.notifier.Health() {
