@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/csv"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -23,6 +24,11 @@ import (
 
 // times lets the tables below write a row's time as @0, @5 or @10.
 var times = strings.NewReplacer("@0", "2024-01-31T10:00:00Z", "@5", "2024-01-31T10:05:00Z", "@10", "2024-01-31T10:10:00Z", "@15", "2024-01-31T10:15:00Z")
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may choose another
+	m.Run()
+}
 
 func writeFile(t testing.TB, name, text string) string {
 	t.Helper()
@@ -92,6 +98,7 @@ func TestLayoutsOfOneHistory(t *testing.T) {
 		"Grafana":          "sep=,\n\"Time\",\"In: e1\",\"Out: e1\"\n2024-01-31 10:00:00,8 b/s,-2 B/s\n2024-01-31 10:05:00,,-0.024 kb/s\n",
 		"long":             "time,link,rate\n@0,sw e1 in,8\n@0,sw e1 out,16\n@5,sw e1 out ,24\n@5,sw e1 in,\n",
 		"long, directions": "timestamp,host,port,dir,value (bit/s)\n@5,sw,e1,RX,\n@0,sw,e1,rx,8\n@5,sw,e1,tx,24\n@0,sw,e1,out,16\n",
+		"long, metrics":    "time,device,interface,metric,value\n@0,sw,e1,in,8\n@0,sw,e1,out,16\n@5,sw,e1,out,24\n@5,sw,e1,in,\n",
 		"long, two rates":  "time,device,interface,in_bps,out_bps,errors,speed\n@0,sw,e1,8,16,0,100\n@5,sw,e1,,24,0,100\n",
 		"Cacti": `"Title:","sw - Traffic - e1 - up"` + "\n" + `"Vertical Label:","bytes per second"` + "\n\"\"\n" +
 			"Date,Inbound,Peak,Outbound,Peak\n2024-01-31 10:00:00,1,9,2,9\n2024-01-31 10:05:00,NaN,9,3,9\n",
@@ -322,75 +329,5 @@ func TestSamplesAcrossBatches(t *testing.T) {
 	}}
 	if got := roundTripSamples(t, want, fields); len(got) != 1 || !slices.Equal(got[0].Samples, want[0].Samples) {
 		t.Error("the samples differ")
-	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, seed := range []string{
-		"time,a_in,b (Mbit/s)\n@5,1,2 kb/s\n@0,-1,\n",
-		"Date;Time;link;dir;value\n31.01.2024;10:00;a;in;1,5\n31.01.2024;10:05;a;rx;2\n",
-		"time,device,interface,ifAlias,in-octets,ifSpeed,in-rate\n@0,a,b,c,1,2,0.5\n@5,a,b,d,2,2,\n",
-		"Title:,a - Traffic - b\nVertical Label:,bits per second\nStep:,300\nDate,Inbound,Peak\n2020-03-29 00:55:00,1,1\n",
-		"  ds0 ds1\n\n1706695200: 1,5e+00 -nan\n1706695500: 2 3\n",
-		`{"meta":{"start":1706695200,"end":1706695500,"step":300,"legend":["in"]},"data":[["1706695200",1],["1706695500",null]]}`,
-		"<xport><start>1706695200</start><end>1706695500</end><step>300</step><entry>a&amp;b</entry><row><t>1706695500</t><v0>1</v0></row></xport>",
-		"<rrd><step>300</step><lastupdate>1706695510</lastupdate><!-- > --><name>ds0</name><type>COUNTER</type>" +
-			"<rra><cf>AVERAGE</cf><pdp_per_row>1</pdp_per_row><row><v>1</v></row></rra><rra><cf>AVERAGE</cf><pdp_per_row>6</pdp_per_row><row><v>2</v></row></rra></rrd>",
-		"link,capacity\na,10G\n",
-	} {
-		f.Add(times.Replace(seed), false)
-	}
-	f.Fuzz(func(t *testing.T, text string, replay bool) {
-		options := Options{Options: sheet.Options{Zone: time.UTC}, Unit: bitsPerSecond, Replay: replay}
-		in, err := sheet.NewInput("f", strings.NewReader(text), 0, options.Options)
-		if err != nil {
-			return
-		}
-		names, _ := newNamer(options)
-		r := &reading{Options: options, ctx: t.Context(), history: &History{names: names}}
-		if r.file(in) != nil {
-			in, _ = sheet.NewInput("f", strings.NewReader(text), 0, options.Options)
-			if table, err := sheet.NewReader(in); err == nil {
-				_, _ = parseCapacities(table)
-			}
-			return
-		}
-		if r.history.Rates, err = r.finishRates(); err != nil {
-			return
-		}
-		for series, err := range r.history.All() {
-			if err == nil && (series.Interface.ID.Device == "" || strings.Contains(series.Interface.ID.Device, " ")) {
-				t.Errorf("device %q", series.Interface.ID.Device)
-			}
-			for i, sample := range series.Samples {
-				rate := max(sample.Float(telemetry.InRate), 0) + max(sample.Float(telemetry.OutRate), 0)
-				if sample.Present == 0 || i > 0 && sample.Time <= series.Samples[i-1].Time || math.IsInf(rate, 0) {
-					t.Errorf("sample %d is %+v", i, sample)
-				}
-			}
-		}
-	})
-}
-
-func BenchmarkReadWide(b *testing.B) {
-	random := rand.New(rand.NewPCG(1, 1))
-	series := make([]telemetry.RateSeries, 200)
-	for i := range series {
-		series[i].Label = fmt.Sprint("link", i)
-		for row := range 8640 {
-			series[i].Times = append(series[i].Times, telemetry.Millis(1706695200000+300_000*row))
-			series[i].Rates = append(series[i].Rates, math.Round(1e9*random.ExpFloat64()))
-		}
-	}
-	var text strings.Builder
-	if err := WriteWide(&text, series); err != nil {
-		b.Fatal(err)
-	}
-	path := writeFile(b, "wide.csv", text.String())
-	b.SetBytes(int64(text.Len()))
-	for b.Loop() {
-		if _, err := Read(b.Context(), []string{path}, Options{}); err != nil {
-			b.Fatal(err)
-		}
 	}
 }

@@ -62,6 +62,7 @@ type table struct {
 	cacti     bool
 	ownFormat bool
 
+	owners int
 	joined []byte
 }
 
@@ -307,6 +308,14 @@ func (t *table) owner() (cells [numRoles]string, err error) {
 	return cells, err
 }
 
+// newOwner is owner for a row whose key has not been seen before.
+func (t *table) newOwner() ([numRoles]string, error) {
+	if t.owners++; t.owners > maxOwners {
+		return [numRoles]string{}, t.Errorf("the file names more than %d links or interfaces", maxOwners)
+	}
+	return t.owner()
+}
+
 // heading says whose the values in a column of the owner's rows are, and in
 // which unit if the file says.
 func (t *table) heading(owner [numRoles]string, column int) (h heading, unit Unit, err error) {
@@ -336,7 +345,10 @@ func (t *table) heading(owner [numRoles]string, column int) (h heading, unit Uni
 	if h.iface == "" && h.name == "" {
 		return h, unit, errors.New("the row names no link or interface")
 	}
-	if h.iface != "" {
+	if h.iface != "" { // then a column such as "metric" can only add the direction
+		if !directed {
+			_, direction, directed = cutDirection(h.name)
+		}
 		h.name = ""
 	}
 	if directed && h.name != "" {

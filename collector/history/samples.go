@@ -198,7 +198,7 @@ func (r *reading) readSamples(t *table, emit func(telemetry.Series) bool) error 
 // plan says which interface and field each column of the current row's owner fills.
 func (s *sampleReading) plan() ([]*run, error) {
 	t := s.t
-	owner, err := t.owner()
+	owner, err := t.newOwner()
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,12 @@ import (
 	"linkcast/telemetry"
 )
 
-// maxValues bounds the rates of one file, which are held in memory at 8 bytes each.
-const maxValues = 2_000_000_000
+const (
+	// maxValues bounds the rates of one file, which are held in memory at 8 bytes each.
+	maxValues = 1_000_000_000
+	// maxOwners bounds the links or interfaces that the rows of a long table name.
+	maxOwners = 2_000_000
+)
 
 // table reads a file of delimited text.
 func (r *reading) table(in *sheet.Input, source *Source) error {
@@ -119,7 +123,7 @@ func (r *reading) rateTable(t *table) error {
 // newBlock starts the block of the current row's owner, unless that is another
 // spelling of an owner that has one.
 func (r *reading) newBlock(t *table, taken claims, byKey map[string]*block) (*block, error) {
-	owner, err := t.owner()
+	owner, err := t.newOwner()
 	if err != nil {
 		return nil, err
 	}

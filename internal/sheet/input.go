@@ -38,10 +38,11 @@ type Input struct {
 	Name string
 	Head []byte // the start of the text
 
-	text    io.Reader
-	options Options
-	raw     *meter
-	closer  io.Closer
+	text        io.Reader
+	read, limit int64
+	options     Options
+	raw         *meter
+	closer      io.Closer
 }
 
 // OpenInput opens a file. The caller closes it.
@@ -111,8 +112,14 @@ func (in *Input) Read(p []byte) (n int, err error) {
 		more, err = in.text.Read(p[n:])
 		n += more
 	}
+	if in.read += int64(n); in.limit > 0 && in.read > in.limit {
+		return 0, fmt.Errorf("the text is longer than %d MiB", in.limit>>20)
+	}
 	return n, err
 }
+
+// Limit makes reading fail after so many MiB of text.
+func (in *Input) Limit(mebibytes int) { in.limit = int64(mebibytes) << 20 }
 
 // Share returns how much of the file has been read, or 0 if its size is unknown.
 func (in *Input) Share() float64 { return in.raw.share() }

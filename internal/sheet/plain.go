@@ -47,7 +47,10 @@ func (n *numbers) plain(cell []byte) (value float64, ok bool) {
 		n.sawWhole = true
 		return float64(int64(mantissa)), true
 	}
-	if whole == 0 || whole == len(cell) || !(DecimalMark(cell[whole]) == n.mark && n.mark != FindMark || n.assumes(cell, whole)) {
+	if whole == 0 || whole == len(cell) {
+		return 0, false
+	}
+	if isMark := n.mark != FindMark && DecimalMark(cell[whole]) == n.mark; !isMark && !n.assumes(cell, whole) {
 		return 0, false
 	}
 	mantissa, end := readDigits(cell, whole+1, mantissa)

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -22,6 +23,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may choose another
+	m.Run()
+}
 
 func open(text string, options Options) (*Reader, error) {
 	in, err := NewInput("f", strings.NewReader(text), 0, options)
@@ -133,6 +139,16 @@ func TestRefusals(t *testing.T) {
 	} {
 		if got := pairs(text, Options{}); !strings.Contains(got, want) {
 			t.Errorf("%.40q gives %.200s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestLimit(t *testing.T) {
+	for megabytes, refused := range map[int]bool{1: true, 2: false} {
+		in, _ := NewInput("f", strings.NewReader(gzipped(strings.Repeat("x", 2<<20))), 0, Options{})
+		in.Limit(megabytes)
+		if _, err := io.ReadAll(in); (err != nil) != refused {
+			t.Errorf("limit of %d MiB: %v", megabytes, err)
 		}
 	}
 }

@@ -70,8 +70,12 @@ func Detect(head []byte) Format {
 	return ""
 }
 
+// maxMebibytes is fifty times the dump of a port with 15 data sources and three kinds of archive.
+const maxMebibytes = 256
+
 // Read reads a file of the given format.
 func Read(in *sheet.Input, format Format) (*File, error) {
+	in.Limit(maxMebibytes)
 	switch format {
 	case Dump:
 		return readDump(newTags(in))

@@ -41,13 +41,12 @@ func (t *tags) split(data []byte, _ bool) (advance int, token []byte, err error)
 		if open < 0 {
 			break
 		}
-		tag, end := rest[open:], 0
+		tag := rest[open:]
+		end := bytes.IndexByte(tag, '>')
 		if bytes.HasPrefix(tag, []byte("<!--")) {
 			if end = bytes.Index(tag, []byte("-->")); end >= 0 {
 				end += len("--")
 			}
-		} else {
-			end = bytes.IndexByte(tag, '>')
 		}
 		if end < 0 {
 			break
