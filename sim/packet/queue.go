@@ -69,6 +69,9 @@ func (q *Queue) Holds(n int, now int64) bool {
 
 // Len returns how many packets wait.
 func (q *Queue) Len(now int64) int {
+	if q.freeAt < now {
+		return 0
+	}
 	return sort.Search(len(q.turns), func(n int) bool { return !q.Holds(n+1, now) })
 }
 

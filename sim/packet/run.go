@@ -63,7 +63,7 @@ type simulation struct {
 	discipline    Discipline
 	delay         int64
 	receiveWindow uint32
-	taps          map[Port][]func(Visit)
+	taps          [][]func(Visit) // by port
 
 	zones       []*zone
 	ports       []port
@@ -166,7 +166,7 @@ func (s *simulation) placeFlows() {
 }
 
 func (s *simulation) placeTaps(taps []Tap) {
-	s.taps = map[Port][]func(Visit){}
+	s.taps = make([][]func(Visit), len(s.ports))
 	for _, tap := range taps {
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(tap.Ports))) {
 			s.ports[id].tapped = true
@@ -207,7 +207,7 @@ func (s *simulation) run(ctx context.Context, options *Options) error {
 				options.Progress(int(s.counts().Finished))
 			}
 		}
-		if options.Workers > 1 && len(s.taps) == 0 && events*effort >= parallelHops {
+		if options.Workers > 1 && len(options.Taps) == 0 && events*effort >= parallelHops {
 			events = s.runInParallel(options.Workers)
 			continue
 		}

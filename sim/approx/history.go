@@ -1,0 +1,177 @@
+package approx
+
+import (
+	"math"
+	"time"
+
+	"linkcast/sim/packet"
+)
+
+// passage is the three queues that a model replaces. Its times are in
+// nanoseconds, or in units of the time that a full packet takes to send.
+type passage struct {
+	ahead, last float64 // per byte: at the first two ports together, and at the third
+	unit        float32
+	buffer      float32 // in packets
+	network     *packet.Network
+}
+
+func newPassage(n *packet.Network, leaving bool) *passage {
+	first := packet.CoreDown
+	if leaving {
+		first = packet.HostUp
+	}
+	perByte := func(stage packet.Stage) float64 { return 8e9 / float64(n.StageSpeed(first+stage)) }
+	unit := packet.FullPacket * max(perByte(0), perByte(1), perByte(2))
+	return &passage{perByte(0) + perByte(1), perByte(2), float32(unit), float32(n.Buffer), n}
+}
+
+// State is the macro model's view of the congestion on a stream's way.
+type State uint8
+
+// The states.
+const (
+	Minimal State = iota
+	Increasing
+	High
+	Decreasing
+	numStates = iota
+)
+
+// history is what a stream's earlier packets tell of its next one. Training and
+// simulation both feed it, so a model meets the inputs that it was trained on.
+// Its float32 times are in the passage's units.
+//
+// A packet cannot leave before the one ahead of it, which puts a floor under
+// its wait. Models predict only the extra wait, which other traffic causes, so
+// a flow's own queue builds up by itself and a flow is never reordered.
+type history struct {
+	*passage
+	packets         float32
+	lastCame        time.Duration
+	lastLeft        float64 // when the last packet that passed had been sent
+	wait, extra     float32 // of the last packet that passed
+	verdict         packet.Verdict
+	sinceDrop       float32 // packets
+	meanGap         float32
+	fastWait        float32
+	slowWait        float32
+	drops, marks    float32    // recent shares
+	work, span      [3]float32 // recent sums of extra waits and of gaps, fading at three rates
+	gap, floor      float32    // of the packet at hand
+	unhinderedReach float64    // when the packet at hand would reach the third port
+	bytes           int
+}
+
+// Longer gaps than this many full buffers tell nothing more.
+const longestGap = 256
+
+// come takes note of a packet, ahead of the prediction.
+func (h *history) come(now time.Duration, bytes int) {
+	h.gap = longestGap * h.buffer
+	if h.packets > 0 {
+		h.gap = lesser(float32(now-h.lastCame)/h.unit, h.gap)
+	} else {
+		h.sinceDrop = 1 << 16
+	}
+	h.lastCame, h.bytes = now, bytes
+	h.unhinderedReach = float64(now) + h.ahead*float64(bytes)
+	h.floor = 0
+	if h.lastLeft > h.unhinderedReach {
+		h.floor = float32(h.lastLeft-h.unhinderedReach) / h.unit
+	}
+}
+
+// leave takes note of the packet's fate.
+func (h *history) leave(extra float32, verdict packet.Verdict) {
+	h.packets++
+	h.sinceDrop++
+	h.verdict = verdict
+	gap := lesser(h.gap, h.buffer)
+	h.meanGap += (gap - h.meanGap) / 8
+	h.drops = fade(h.drops, 1.0/16)
+	if verdict == packet.Drop {
+		h.drops += 1.0 / 16
+		h.sinceDrop = 0
+		return
+	}
+	h.marks = fade(h.marks, 1.0/16) + float32(verdict)/16
+	h.wait, h.extra = h.floor+extra, extra
+	h.lastLeft = h.unhinderedReach + float64(h.wait*h.unit) + h.last*float64(h.bytes)
+	h.fastWait = fade(h.fastWait, 1.0/4) + h.wait/4
+	h.slowWait = fade(h.slowWait, 1.0/32) + h.wait/32
+	for i, rate := range [...]float32{1.0 / 8, 1.0 / 64, 1.0 / 1024} {
+		h.work[i] = fade(h.work[i], rate) + lesser(extra, 4*gap)
+		h.span[i] = fade(h.span[i], rate) + gap
+	}
+}
+
+// fade shrinks x by a share, but never to the tiny numbers that processors are slow at.
+func fade(x, share float32) float32 { return x*(1-share) + 1e-12 }
+
+// lesser is min without its costly care for NaN.
+func lesser(a, b float32) float32 {
+	if a < b {
+		return a
+	}
+	return b
+}
+
+// load estimates the share of the way that other traffic has lately taken.
+func (h *history) load(scale int) float32 { return h.work[scale] / (h.span[scale] + 1e-3) }
+
+func (h *history) isLong() bool { return h.bytes > packet.FullPacket/4 }
+
+// state classifies recent latency and drops.
+func (h *history) state() State {
+	switch {
+	case h.drops > 0.02:
+		return High
+	case h.fastWait < 2:
+		return Minimal
+	case h.fastWait > h.slowWait:
+		return Increasing
+	}
+	return Decreasing
+}
+
+// log2 is within 0.09 of the logarithm of a positive x, at almost no cost.
+func log2(x float32) float32 { return float32(int32(math.Float32bits(x)))/(1<<23) - 127 }
+
+const numInputs = 32
+
+// setPath sets the micro model's inputs that never change: the stream's server,
+// ToR, aggregation switch and core, each as a share of those in a cluster, and
+// the place of the far server in its own cluster.
+func (h *history) setPath(x *[numInputs]float32, path packet.Path) {
+	n := h.network
+	place := func(i, of int) float32 { return (float32(i%of)+0.5)/float32(of) - 0.5 }
+	x[0], x[1] = place(path.Src, n.Servers), place(path.Src/n.Servers, n.ToRs)
+	x[2], x[3] = place(path.Dst, n.Servers), place(path.Dst/n.Servers, n.ToRs)
+	x[4], x[5] = place(path.Agg, n.Aggs), place(path.Core, n.Cores)
+}
+
+// setInputs sets the other inputs, for the packet at hand.
+func (h *history) setInputs(x *[numInputs]float32) {
+	perBuffer := 1 / h.buffer
+	x[6], x[7], x[8], x[9] = 0, 0, 0, 0
+	x[6+h.state()] = 1
+	x[10] = float32(h.bytes) * (1.0 / packet.FullPacket)
+	x[11] = log2(h.gap+1.0/32) / 4
+	x[12] = lesser(h.gap, 4) / 2
+	x[13] = log2(h.meanGap+1.0/32) / 2
+	x[14] = h.floor * perBuffer * 2
+	x[15] = log2(h.floor+0.25) / 4
+	x[16] = h.wait * perBuffer * 2
+	x[17] = log2(h.wait+0.25) / 4
+	x[18] = log2(h.extra+1.0/32) / 4
+	x[19] = lesser(h.extra, 4) / 2
+	x[20] = (h.fastWait - h.slowWait) * perBuffer * 8
+	x[21] = h.slowWait * perBuffer * 2
+	x[22], x[23] = float32(h.verdict>>1), float32(h.verdict&1)
+	x[24], x[25] = h.drops*4, h.marks
+	x[26] = log2(h.sinceDrop+1)/8 - 1
+	x[27] = log2(h.packets+1)/8 - 1
+	x[28], x[29], x[30] = 2*h.load(0), 2*h.load(1), 2*h.load(2)
+	x[31] = lesser(h.gap*perBuffer, 2)
+}
