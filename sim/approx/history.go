@@ -7,23 +7,23 @@ import (
 	"linkcast/sim/packet"
 )
 
-// passage is the three queues that a model replaces. Its times are in
-// nanoseconds, or in units of the time that a full packet takes to send.
+// passage is the three queues that a model replaces.
 type passage struct {
-	ahead, last float64 // per byte: at the first two ports together, and at the third
-	unit        float32
+	network *packet.Network
+	// By a packet's size, how long the first two ports together, and the third, take to send it.
+	ahead, last [packet.FullPacket + 1]time.Duration
+	unit        float32 // nanoseconds that a full packet takes at the slowest port
 	buffer      float32 // in packets
-	network     *packet.Network
 }
 
-func newPassage(n *packet.Network, leaving bool) *passage {
-	first := packet.CoreDown
-	if leaving {
-		first = packet.HostUp
+func newPassage(n *packet.Network, d direction) *passage {
+	p := &passage{network: n, buffer: float32(n.Buffer)}
+	first, second, third := n.StageSpeed(d.firstStage()), n.StageSpeed(d.firstStage()+1), n.StageSpeed(d.firstStage()+2)
+	for bytes := range p.ahead {
+		p.ahead[bytes], p.last[bytes] = first.Serialise(bytes)+second.Serialise(bytes), third.Serialise(bytes)
 	}
-	perByte := func(stage packet.Stage) float64 { return 8e9 / float64(n.StageSpeed(first+stage)) }
-	unit := packet.FullPacket * max(perByte(0), perByte(1), perByte(2))
-	return &passage{perByte(0) + perByte(1), perByte(2), float32(unit), float32(n.Buffer), n}
+	p.unit = float32(min(first, second, third).Serialise(packet.FullPacket))
+	return p
 }
 
 // State is the macro model's view of the congestion on a stream's way.
@@ -47,19 +47,21 @@ const (
 // a flow's own queue builds up by itself and a flow is never reordered.
 type history struct {
 	*passage
+	rivals          rivals
 	packets         float32
 	lastCame        time.Duration
-	lastLeft        float64 // when the last packet that passed had been sent
-	wait, extra     float32 // of the last packet that passed
+	lastLeft        time.Duration // when the last packet that passed had been sent
+	wait, extra     float32       // of the last packet that passed
 	verdict         packet.Verdict
 	sinceDrop       float32 // packets
 	meanGap         float32
 	fastWait        float32
 	slowWait        float32
-	drops, marks    float32    // recent shares
-	work, span      [3]float32 // recent sums of extra waits and of gaps, fading at three rates
-	gap, floor      float32    // of the packet at hand
-	unhinderedReach float64    // when the packet at hand would reach the third port
+	drops, marks    float32       // recent shares
+	work, span      [3]float32    // recent sums of extra waits and of gaps, fading at three rates
+	gap, floor      float32       // of the packet at hand
+	unhinderedReach time.Duration // when the packet at hand would reach the third port
+	alone           float32       // its wait if the stream had the passage to itself
 	bytes           int
 }
 
@@ -68,6 +70,9 @@ const longestGap = 256
 
 // come takes note of a packet, ahead of the prediction.
 func (h *history) come(now time.Duration, bytes int) {
+	if now >= h.rivals.until {
+		h.rivals.advance(now)
+	}
 	h.gap = longestGap * h.buffer
 	if h.packets > 0 {
 		h.gap = lesser(float32(now-h.lastCame)/h.unit, h.gap)
@@ -75,11 +80,9 @@ func (h *history) come(now time.Duration, bytes int) {
 		h.sinceDrop = 1 << 16
 	}
 	h.lastCame, h.bytes = now, bytes
-	h.unhinderedReach = float64(now) + h.ahead*float64(bytes)
-	h.floor = 0
-	if h.lastLeft > h.unhinderedReach {
-		h.floor = float32(h.lastLeft-h.unhinderedReach) / h.unit
-	}
+	h.unhinderedReach = now + h.ahead[bytes]
+	h.alone -= lesser(h.alone, h.gap)
+	h.floor = float32(max(h.lastLeft-h.unhinderedReach, 0)) / h.unit
 }
 
 // leave takes note of the packet's fate.
@@ -96,8 +99,9 @@ func (h *history) leave(extra float32, verdict packet.Verdict) {
 		return
 	}
 	h.marks = fade(h.marks, 1.0/16) + float32(verdict)/16
+	h.alone += float32(h.bytes) * (1.0 / packet.FullPacket)
 	h.wait, h.extra = h.floor+extra, extra
-	h.lastLeft = h.unhinderedReach + float64(h.wait*h.unit) + h.last*float64(h.bytes)
+	h.lastLeft = h.unhinderedReach + h.waited() + h.last[h.bytes]
 	h.fastWait = fade(h.fastWait, 1.0/4) + h.wait/4
 	h.slowWait = fade(h.slowWait, 1.0/32) + h.wait/32
 	for i, rate := range [...]float32{1.0 / 8, 1.0 / 64, 1.0 / 1024} {
@@ -105,6 +109,9 @@ func (h *history) leave(extra float32, verdict packet.Verdict) {
 		h.span[i] = fade(h.span[i], rate) + gap
 	}
 }
+
+// waited returns the wait of the last packet that passed.
+func (h *history) waited() time.Duration { return time.Duration(h.wait*h.unit + 0.5) }
 
 // fade shrinks x by a share, but never to the tiny numbers that processors are slow at.
 func fade(x, share float32) float32 { return x*(1-share) + 1e-12 }
@@ -138,13 +145,16 @@ func (h *history) state() State {
 // log2 is within 0.09 of the logarithm of a positive x, at almost no cost.
 func log2(x float32) float32 { return float32(int32(math.Float32bits(x)))/(1<<23) - 127 }
 
-const numInputs = 32
+// nearness is steep around 0 and flat far from it, from -1 to 1.
+func nearness(x float32) float32 { return x / (2 + math.Float32frombits(math.Float32bits(x)&^(1<<31))) }
+
+const numInputs = 39
 
 // setPath sets the micro model's inputs that never change: the stream's server,
 // ToR, aggregation switch and core, each as a share of those in a cluster, and
 // the place of the far server in its own cluster.
-func (h *history) setPath(x *[numInputs]float32, path packet.Path) {
-	n := h.network
+func (h *history) setPath(x *[numInputs]float32) {
+	n, path := h.network, h.rivals.path
 	place := func(i, of int) float32 { return (float32(i%of)+0.5)/float32(of) - 0.5 }
 	x[0], x[1] = place(path.Src, n.Servers), place(path.Src/n.Servers, n.ToRs)
 	x[2], x[3] = place(path.Dst, n.Servers), place(path.Dst/n.Servers, n.ToRs)
@@ -174,4 +184,14 @@ func (h *history) setInputs(x *[numInputs]float32) {
 	x[27] = log2(h.packets+1)/8 - 1
 	x[28], x[29], x[30] = 2*h.load(0), 2*h.load(1), 2*h.load(2)
 	x[31] = lesser(h.gap*perBuffer, 2)
+	x[35] = h.alone * perBuffer * 2
+	x[36] = nearness(h.alone - h.buffer)
+	x[37] = nearness(h.floor - h.buffer)
+	x[38] = 0
+	if h.paused() {
+		x[38] = 1
+	}
+	for i, count := range h.rivals.counts {
+		x[32+i] = log2(1+count)/2 - 0.5
+	}
 }

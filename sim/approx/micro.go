@@ -11,10 +11,7 @@ import (
 )
 
 const (
-	lanes, chunk = 32, 32 // streams side by side, and packets of each in one step
-	// Short flows decide the median completion time but have few of the packets,
-	// so some lanes learn only from the beginnings of streams.
-	shortLanes, beginning = 8, 2 * chunk
+	lanes, chunk = 128, 16 // streams side by side, and packets of each in one step
 )
 
 var (
@@ -26,7 +23,7 @@ var (
 type target struct {
 	context, bin int
 	verdict      packet.Verdict
-	present      bool // false past a stream's end
+	weight       float32 // 0 past a stream's end
 }
 
 // lane replays one stream after another.
@@ -38,7 +35,7 @@ type lane struct {
 
 // fitMicro trains an LSTM to correct the macro table's log-odds.
 func fitMicro(ctx context.Context, p *passage, streams []*recording, table kernel.Matrix, t *Training, stepped func()) (*nn.LSTM, error) {
-	lstm, err := nn.NewLSTM(t.Size.lstm(), t.Seed)
+	lstm, err := nn.NewLSTM(t.Size.lstm(), uint64(t.Seed))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +46,7 @@ func fitMicro(ctx context.Context, p *passage, streams []*recording, table kerne
 	unrolled, optimiser := lstm.Unroll(lanes, chunk), nn.NewAdamW(lstm.Params())
 	optimiser.ClipNorm, optimiser.Decay = 1, 0.01
 
-	random := rand.New(rand.NewPCG(t.Seed, 1))
+	random := rand.New(rand.NewPCG(uint64(t.Seed), 1))
 	var batch [lanes]lane
 	inputs, targets := kernel.NewMatrix(lanes*chunk, numInputs), make([]target, lanes*chunk)
 	for step := range t.Steps {
@@ -60,11 +57,8 @@ func fitMicro(ctx context.Context, p *passage, streams []*recording, table kerne
 			l := &batch[i]
 			if len(l.rest) == 0 {
 				stream := streams[random.IntN(len(streams))]
-				l.history, l.rest = history{passage: p}, stream.crossings
-				if i < shortLanes {
-					l.rest = l.rest[:min(len(l.rest), beginning)]
-				}
-				l.setPath(&l.inputs, stream.path)
+				l.history, l.rest = history{passage: p, rivals: stream.rivals}, stream.crossings
+				l.setPath(&l.inputs)
 				unrolled.Reset(i)
 			}
 			for row := i; row < len(targets); row += lanes {
@@ -91,7 +85,7 @@ func (l *lane) next() target {
 	l.rest = l.rest[1:]
 	extra := l.replay(c)
 	l.setInputs(&l.inputs)
-	t := target{l.context(), l.bin(extra), c.verdict, true}
+	t := target{l.context(), l.bin(extra), c.verdict, 0.25 + 100/(l.packets+25)}
 	l.leave(extra, c.verdict)
 	return t
 }
@@ -104,7 +98,7 @@ func lossGradient(outputs, table kernel.Matrix, targets []target) {
 		kernel.Combine(outputs.Row(row), 1, table.Row(t.context), 1)
 	}
 	kernel.Exp(outputs.Data)
-	share := 1 / float32(len(targets))
+	var share float32
 	miss := func(odds float32, happened bool) float32 {
 		if happened {
 			return -share / (1 + odds)
@@ -113,8 +107,9 @@ func lossGradient(outputs, table kernel.Matrix, targets []target) {
 	}
 	for row, t := range targets {
 		odds := (*[numOutputs]float32)(outputs.Row(row))
+		share = t.weight / float32(len(targets))
 		drop, mark := miss(odds[dropHead], t.verdict == packet.Drop), miss(odds[markHead], t.verdict == packet.Mark)
-		if !t.present || t.verdict == packet.Drop {
+		if t.verdict == packet.Drop {
 			clear(odds[:])
 		} else {
 			sum := float32(math.SmallestNonzeroFloat32)
@@ -125,8 +120,6 @@ func lossGradient(outputs, table kernel.Matrix, targets []target) {
 			odds[t.bin] -= latencyWeight * share
 			odds[markHead] = mark
 		}
-		if t.present {
-			odds[dropHead] = drop
-		}
+		odds[dropHead] = drop
 	}
 }

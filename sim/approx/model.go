@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"linkcast/internal/kernel"
 	"linkcast/internal/nn"
@@ -34,6 +35,10 @@ func directionOf(isLeaving bool) direction {
 	return entering
 }
 
+func (d direction) firstStage() packet.Stage {
+	return [...]packet.Stage{entering: packet.CoreDown, leaving: packet.HostUp}[d]
+}
+
 // Size is the dial between accuracy and speed. With no layers, the macro model works alone.
 type Size struct {
 	Layers int `json:"layers"`
@@ -47,14 +52,13 @@ type Description struct {
 	Network packet.Network `json:"network"`
 	Load    float64        `json:"load"`
 	Size    Size           `json:"size"`
+	// MeanWait is what other traffic adds to a packet that enters a cluster, and to one that leaves.
+	MeanWait [2]time.Duration `json:"mean_wait_ns"`
 }
 
 const modelVersion = 1
 
-var (
-	modelKind = nn.Kind{'C', 'L', 'O', 'S'}
-	errNewer  = errors.New("upgrade linkcast")
-)
+var modelKind = nn.Kind{'C', 'L', 'O', 'S'}
 
 func (s Size) lstm() nn.LSTMArchitecture {
 	return nn.LSTMArchitecture{Inputs: numInputs, Hidden: s.Hidden, Layers: s.Layers, Outputs: numOutputs}
@@ -65,12 +69,15 @@ func (d *Description) Validate() error {
 	if d.Version != modelVersion {
 		return fmt.Errorf("unknown version %d", d.Version)
 	}
+	if !(d.Load > 0) || min(d.MeanWait[entering], d.MeanWait[leaving]) < 0 {
+		return errors.New("its load or mean wait is impossible")
+	}
 	return cmp.Or(d.Network.Validate(), d.Size.Validate())
 }
 
 // Shapes implements nn.Architecture: for each direction, the macro table and the bins' values.
 func (d *Description) Shapes() []nn.Shape {
-	return slices.Repeat([]nn.Shape{{In: numContexts, Out: numOutputs}, {In: numBins, Out: binValues}}, 2)
+	return slices.Repeat([]nn.Shape{{In: numContexts, Out: numOutputs}, {In: valueRows, Out: binValues}}, 2)
 }
 
 // Model stands in for clusters.
@@ -100,7 +107,7 @@ func Load(r io.Reader) (*Model, error) {
 	var err error
 	m.macro, err = nn.Load(r, modelKind, &m.Description)
 	if m.Version > modelVersion {
-		return nil, fmt.Errorf("the model has version %d and this release reads up to %d: %w", m.Version, modelVersion, errNewer)
+		return nil, fmt.Errorf("the model has version %d and this release reads up to %d: upgrade linkcast", m.Version, modelVersion)
 	}
 	if err != nil {
 		return nil, err
@@ -108,7 +115,7 @@ func Load(r io.Reader) (*Model, error) {
 	for d := range m.micro {
 		// No packet waits for longer than three full buffers take.
 		longest := 3 * float32(m.Network.Buffer+2)
-		if slices.ContainsFunc(m.values(direction(d)).Data, func(v float32) bool { return v < 0 || v > longest }) {
+		if slices.ContainsFunc(m.values(direction(d)).Data, func(v float32) bool { return v < -longest || v > longest }) {
 			return nil, fmt.Errorf("%w: it holds an impossible wait", nn.ErrCorrupt)
 		}
 		if m.Size.Layers == 0 {

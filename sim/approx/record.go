@@ -6,9 +6,13 @@ import (
 	"linkcast/sim/packet"
 )
 
-// maxCrossings bounds what training records, at 16 bytes each. Flows that start
-// after it is reached are simulated, but not learned from.
-const maxCrossings = 30_000_000
+// Training records the beginning of every stream, since short flows decide the
+// median completion time, and the whole of so many flows as make about
+// wholePackets. A packet takes 16 bytes in each of four recordings.
+const (
+	beginning    = 128
+	wholePackets = 2_500_000
+)
 
 // crossing is one packet's way through a passage.
 type crossing struct {
@@ -26,7 +30,8 @@ func (h *history) replay(c crossing) (extra float32) {
 
 // recording is one stream's packets in one passage.
 type recording struct {
-	path      packet.Path
+	rivals    rivals
+	whole     bool
 	crossings []crossing
 	// Queues keep order, so the next packet at the second or third is the next that was not dropped.
 	next [2]int
@@ -34,21 +39,25 @@ type recording struct {
 
 // recorder watches every stream that crosses between clusters.
 type recorder struct {
-	stages  []packet.Stage   // by port
+	stages  []packet.Stage  // by port
 	streams [2][]*recording // by direction, then stream; nil for one within a cluster
-	total   int
 }
 
 func newRecorder(n *packet.Network, flows []packet.Flow, seed uint64) *recorder {
-	r := &recorder{}
+	r, schedule := &recorder{}, newSchedule(n, flows, seed)
 	for port := range packet.Port(n.Ports()) {
 		r.stages = append(r.stages, n.Stage(port))
 	}
+	var bytes int64
+	for _, f := range flows {
+		bytes += f.Bytes
+	}
+	every := 1 + bytes/(wholePackets*packet.MSS)
 	for d := range r.streams {
 		r.streams[d] = make([]*recording, 2*len(flows))
 		for stream := range packet.Stream(2 * len(flows)) {
 			if f := flows[stream.Flow()]; n.Cluster(f.Src) != n.Cluster(f.Dst) {
-				r.streams[d][stream] = &recording{path: n.Path(f, stream, seed)}
+				r.streams[d][stream] = &recording{rivals: schedule.rivals(stream, direction(d)), whole: int64(stream.Flow())%every == 0}
 			}
 		}
 	}
@@ -65,23 +74,23 @@ func (r *recorder) tap() packet.Tap {
 
 func (r *recorder) visit(v packet.Visit) {
 	stage := r.stages[v.Port]
-	entry := &r.streams[directionOf(stage < packet.CoreDown)][v.Stream]
-	stream := *entry
-	switch queue := stage % packet.CoreDown; {
-	case stream == nil:
-	case len(stream.crossings) == 0 && r.total >= maxCrossings:
-		*entry = nil
-	case queue == 0:
-		stream.crossings = append(stream.crossings, crossing{v.Time, float32(v.Wait), uint16(v.Bytes), v.Verdict})
-		r.total++
-	default:
-		next := &stream.next[queue-1]
-		for stream.crossings[*next].verdict == packet.Drop {
-			*next++
+	stream := r.streams[directionOf(stage < packet.CoreDown)][v.Stream]
+	if stream == nil {
+		return
+	}
+	queue := stage % packet.CoreDown
+	if queue == 0 {
+		if stream.whole || len(stream.crossings) < beginning {
+			stream.crossings = append(stream.crossings, crossing{v.Time, float32(v.Wait), uint16(v.Bytes), v.Verdict})
 		}
+		return
+	}
+	for next := &stream.next[queue-1]; *next < len(stream.crossings); {
 		c := &stream.crossings[*next]
-		c.wait, c.verdict = c.wait+float32(v.Wait), max(c.verdict, v.Verdict)
-		*next++
+		if *next++; c.verdict != packet.Drop {
+			c.wait, c.verdict = c.wait+float32(v.Wait), max(c.verdict, v.Verdict)
+			return
+		}
 	}
 }
 

@@ -10,21 +10,22 @@ import (
 )
 
 // Focus keeps one cluster in full and has the model stand in for the others.
-func (m *Model) Focus(cluster int, seed uint64) *packet.Focus {
-	passages := [...]*passage{entering: newPassage(&m.Network, false), leaving: newPassage(&m.Network, true)}
+func (m *Model) Focus(n packet.Network, flows []packet.Flow, cluster int, seed uint64) *packet.Focus {
+	passages := [...]*passage{entering: newPassage(&n, entering), leaving: newPassage(&n, leaving)}
+	schedule := newSchedule(&n, flows, seed)
 	focus := &packet.Focus{Cluster: cluster, Effort: 3}
 	if m.Size.Layers > 0 {
 		const weightsPerHop = 400 // as costly as one simulated hop
 		focus.Effort += int(nn.Count(m.Size.lstm().Shapes())) / weightsPerHop
 	}
-	focus.NewStandIn = func(stream packet.Stream, path packet.Path, isLeaving bool) packet.StandIn {
+	focus.NewStandIn = func(stream packet.Stream, isLeaving bool) packet.StandIn {
 		d := directionOf(isLeaving)
-		s := &standIn{history: history{passage: passages[d]}, table: m.table(d).Data, values: m.values(d).Data}
+		s := &standIn{history: history{passage: passages[d], rivals: schedule.rivals(stream, d)}, table: m.table(d).Data, values: m.values(d).Data}
 		// Each stream has its own chances, so the order in which streams run does not matter.
 		s.random.Seed(seed^0x9e3779b97f4a7c15*uint64(stream+1), uint64(stream))
 		if lstm := m.micro[d]; lstm != nil {
 			s.stepper, s.memory = lstm.NewStepper(), make([]float32, lstm.StateSize())
-			s.setPath(&s.inputs, path)
+			s.setPath(&s.inputs)
 		}
 		return s
 	}
@@ -53,7 +54,7 @@ func (s *standIn) Cross(now time.Duration, bytes int) (time.Duration, packet.Ver
 	kernel.Exp(s.odds[:])
 	extra, verdict := s.draw()
 	s.leave(extra, verdict)
-	return time.Duration(s.wait * s.unit), verdict
+	return s.waited(), verdict
 }
 
 // draw samples the three heads.
@@ -77,5 +78,6 @@ func (s *standIn) draw() (extra float32, verdict packet.Verdict) {
 	for rest := chance(second)*(a+b+c) - s.odds[0]; rest > 0 && bin < numBins-1; rest -= s.odds[bin] {
 		bin++
 	}
-	return s.values[bin*binValues+int(second>>32%binValues)], verdict
+	row, base := s.meaning(bin)
+	return max(base+s.values[row*binValues+int(second>>32%binValues)], 0), verdict
 }

@@ -46,7 +46,7 @@ type Focus struct {
 	Cluster int
 	// NewStandIn, if set, replaces the queues of every other cluster. Calls for
 	// different streams, to it and to its results, may come at the same time.
-	NewStandIn func(stream Stream, path Path, leaving bool) StandIn
+	NewStandIn func(stream Stream, leaving bool) StandIn
 	// Effort is the cost of a call to Cross, in simulated hops.
 	Effort int
 }
@@ -57,8 +57,7 @@ type Focus struct {
 func (z *zone) standIn(now int64, e event, p *port) {
 	model := &z.standIns[e.stream]
 	if *model == nil {
-		path := z.network.Path(z.flows[e.stream.Flow()], e.stream, z.seed)
-		*model = z.focus.NewStandIn(e.stream, path, e.label.hop() == 0)
+		*model = z.focus.NewStandIn(e.stream, e.label.hop() == 0)
 	}
 	bytes := e.label.bytes()
 	wait, verdict := (*model).Cross(time.Duration(now), bytes)

@@ -74,7 +74,7 @@ func pollSwitches(t *testing.T, s shape, load float64, seed uint64) (polled []po
 			ports = append(ports, port)
 		}
 	}
-	poller, err := packet.NewPoller(n, ports, time.Second)
+	poller, err := packet.NewPoller(n, ports, time.Second, warmUp+poll)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,8 +88,8 @@ func pollSwitches(t *testing.T, s shape, load float64, seed uint64) (polled []po
 	run(t, n, s.traffic(t, n, load, seed), packet.Options{Seed: seed, Taps: []packet.Tap{poller.Tap(), truth}})
 
 	for _, port := range ports {
-		samples := poller.Series(port, time.Unix(0, 0)).Samples
-		before, after := samples[warmUp/time.Second].Values, samples[min(int((warmUp+poll)/time.Second), len(samples)-1)].Values
+		samples := slices.Collect(poller.Samples(port, time.Unix(0, 0)))
+		before, after := samples[warmUp/time.Second].Values, samples[(warmUp+poll)/time.Second].Values
 		perSecond := func(f telemetry.Field) float64 { return float64(after[f]-before[f]) / poll.Seconds() }
 		r := features.Gap
 		r[features.Rate], r[features.Capacity] = 8*perSecond(telemetry.OutOctets), float64(after[telemetry.Speed])

@@ -3,6 +3,7 @@ package packet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
@@ -21,8 +22,8 @@ type Options struct {
 	RTTClusters []int
 	// Workers is how many cores may be used. It never changes the result. Taps allow only one.
 	Workers int
-	// Progress, if set, is told now and then how many flows have finished.
-	Progress func(finished int)
+	// Progress, if set, is told now and then what share of the flows has finished.
+	Progress func(share float64)
 }
 
 // Counts are a run's totals.
@@ -35,9 +36,12 @@ type Counts struct {
 	Timeouts       int64 `json:"timeouts"` // those back to back count once
 }
 
-// PortCounts are one port's totals. A stand-in's drops and marks are counted at
-// the first port that it replaces.
-type PortCounts struct{ Packets, Bytes, Drops, Marks int64 }
+// PortCounts are one port's totals.
+type PortCounts struct {
+	Packets, Bytes, Drops, Marks int64
+	// Modelled ports count only a stand-in's drops and marks, at the first that it replaces.
+	Modelled bool
+}
 
 // LeftOut is the completion time of a flow outside the Focus.
 const LeftOut time.Duration = -1
@@ -65,6 +69,7 @@ type simulation struct {
 	receiveWindow uint32
 	taps          [][]func(Visit) // by port
 
+	kept        int // flows that are not left out
 	zones       []*zone
 	ports       []port
 	routes      []route // by stream
@@ -74,6 +79,9 @@ type simulation struct {
 	receivers   []receiver
 	completions []time.Duration
 }
+
+// ErrNothingInFocus reports a Focus that leaves every flow out.
+var ErrNothingInFocus = errors.New("no flow touches the cluster in focus")
 
 // Run simulates flows until all have finished. The same arguments give the same result.
 func Run(ctx context.Context, network Network, flows []Flow, options Options) (*Result, error) {
@@ -86,7 +94,9 @@ func Run(ctx context.Context, network Network, flows []Flow, options Options) (*
 		receiveWindow: cmp.Or(uint32(network.ReceiveWindow), math.MaxUint32),
 	}
 	s.buildZones()
-	s.placeFlows()
+	if s.placeFlows(); s.kept == 0 {
+		return nil, ErrNothingInFocus
+	}
 	s.placeTaps(options.Taps)
 	if err := s.run(ctx, &options); err != nil {
 		return nil, err
@@ -156,6 +166,7 @@ func (s *simulation) placeFlows() {
 		for _, stream := range []Stream{Stream(2 * i), Stream(2*i + 1)} {
 			s.routes[stream] = n.route(n.Path(f, stream, s.seed))
 		}
+		s.kept++
 		s.receivers[i].segments = f.segments()
 		z := s.zones[s.zoneOf(n.Cluster(f.Src))]
 		z.starts = append(z.starts, int32(i))
@@ -204,7 +215,7 @@ func (s *simulation) run(ctx context.Context, options *Options) error {
 				return err
 			}
 			if unchecked = 0; options.Progress != nil {
-				options.Progress(int(s.counts().Finished))
+				options.Progress(float64(s.counts().Finished) / float64(s.kept))
 			}
 		}
 		if options.Workers > 1 && len(options.Taps) == 0 && events*effort >= parallelHops {
@@ -274,7 +285,7 @@ func (s *simulation) result() *Result {
 	}
 	for i := range s.ports {
 		p := &s.ports[i]
-		result.Ports[i] = PortCounts{p.taken, p.bytes, p.drops, p.marks}
+		result.Ports[i] = PortCounts{p.taken, p.bytes, p.drops, p.marks, p.modelled}
 	}
 	return result
 }
@@ -282,15 +293,10 @@ func (s *simulation) result() *Result {
 // Total sums the counts of all ports. Its Packets is the number of hops.
 func (r *Result) Total() (total PortCounts) {
 	for _, p := range r.Ports {
-		total.Add(p)
+		total.Packets += p.Packets
+		total.Bytes += p.Bytes
+		total.Drops += p.Drops
+		total.Marks += p.Marks
 	}
 	return total
-}
-
-// Add adds another port's counts.
-func (c *PortCounts) Add(other PortCounts) {
-	c.Packets += other.Packets
-	c.Bytes += other.Bytes
-	c.Drops += other.Drops
-	c.Marks += other.Marks
 }

@@ -2,6 +2,7 @@ package packet
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,10 @@ func (*Speed) Type() string { return "rate" }
 
 // Set reads forms such as "10G", "2.5 Gbit/s" and "100Mbps".
 func (s *Speed) Set(text string) error {
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
+		*s = Speed(value)
+		return nil
+	}
 	// No link runs at millibits, so the prefix may be in either case.
 	value, unit, err := humanize.ParseSI(strings.ReplaceAll(strings.ToUpper(text), "K", "k"))
 	switch unit {
@@ -30,6 +35,28 @@ func (s *Speed) Set(text string) error {
 		}
 	}
 	return errors.New("write a rate in bit/s such as 10G or 100Mbit/s")
+}
+
+// Load is a share of the servers' links, as the value of a flag.
+type Load float64
+
+func (l Load) String() string { return telemetry.FormatShare(float64(l)) }
+
+// Type names the flag's values in help texts.
+func (*Load) Type() string { return "share" }
+
+// Set reads "0.3" or "30%".
+func (l *Load) Set(text string) error {
+	number, isPercent := strings.CutSuffix(text, "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if isPercent {
+		value /= 100
+	}
+	if err != nil || !(value > 0 && value <= maxLoad) {
+		return errors.New("write a share above 0 and up to 200%, such as 0.3 or 30%")
+	}
+	*l = Load(value)
+	return nil
 }
 
 // Serialise returns how long a packet occupies a link, to the nearest nanosecond.

@@ -1,6 +1,12 @@
 package packet
 
-import "strconv"
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // Port numbers the sending end of one direction of a link. A cluster's ports
 // are consecutive, and include the cores' ports that lead to it.
@@ -91,6 +97,28 @@ func (n *Network) PortName(p Port) string {
 	return from.String() + ":" + to.String()
 }
 
+// FindPorts returns the ports whose names match any of the patterns, in which *
+// stands for anything. With a focus, it looks only in that cluster.
+func (n *Network) FindPorts(patterns []string, focus *Focus) ([]Port, error) {
+	var ports []Port
+	for _, pattern := range patterns {
+		before := len(ports)
+		for port := range Port(n.Ports()) {
+			if focus != nil && n.portCluster(port) != focus.Cluster {
+				continue
+			}
+			if matches, _ := path.Match(strings.ToLower(pattern), n.PortName(port)); matches {
+				ports = append(ports, port)
+			}
+		}
+		if len(ports) == before {
+			return nil, fmt.Errorf("no simulated port matches %q; ports have names such as host0:tor0, tor0:agg1 and core2:agg1", pattern)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports), nil
+}
+
 // StageSpeed returns the speed of a stage's ports.
 func (n *Network) StageSpeed(s Stage) Speed {
 	if s == HostUp || s == ToRDown {
@@ -148,6 +176,12 @@ func mix(x uint64) uint64 {
 type route [8]Port
 
 const arrived Port = -1
+
+// Route returns a path's ports. Between clusters there is one for each Stage.
+func (n *Network) Route(p Path) []Port {
+	ports := n.route(p)
+	return ports[:slices.Index(ports[:], arrived)]
+}
 
 func (n *Network) route(p Path) route {
 	// up lists the upward ports from a server to the path's core.

@@ -19,6 +19,7 @@ type Flow struct {
 // Limits on traffic.
 const (
 	MaxFlows     = 5_000_000
+	maxLoad      = 2
 	maxFlowBytes = 1 << 40
 	maxStart     = 365 * 24 * time.Hour
 )
@@ -66,6 +67,23 @@ func (n *Network) CrossShare() float64 {
 	return float64(n.Hosts()-n.ClusterHosts()) / float64(n.Hosts()-1)
 }
 
+// Span is the time from 0 to the start of the last flow.
+func Span(flows []Flow) (span time.Duration) {
+	for _, f := range flows {
+		span = max(span, f.Start)
+	}
+	return span
+}
+
+// Load is the flows' payload as a share of what all servers' links carry in their Span.
+func (n *Network) Load(flows []Flow) float64 {
+	var bits float64
+	for _, f := range flows {
+		bits += 8 * float64(f.Bytes)
+	}
+	return bits / (float64(n.Hosts()) * float64(n.Speed) * Span(flows).Seconds())
+}
+
 // WebSearch is traffic of web-search sizes between random servers, arriving as a Poisson process.
 type WebSearch struct {
 	Load       float64       // payload as a share of all servers' links
@@ -73,12 +91,17 @@ type WebSearch struct {
 	CrossShare float64       // of flows, that leave their cluster; see Network.CrossShare
 }
 
+// WebSearchRate is how many web-search flows start each second at a load.
+func (n *Network) WebSearchRate(load float64) float64 {
+	return load * float64(n.Hosts()) * float64(n.Speed) / (8 * webSearchMeanBytes())
+}
+
 // Flows draws the traffic, in order of start.
 func (w WebSearch) Flows(n Network, seed uint64) ([]Flow, error) {
-	if err := cmp.Or(n.Validate(), within("load", w.Load, 1e-6, 2), within("duration", w.Duration, time.Microsecond, maxStart)); err != nil {
+	if err := cmp.Or(n.Validate(), within("load", w.Load, 1e-6, maxLoad), within("duration", w.Duration, time.Microsecond, maxStart)); err != nil {
 		return nil, err
 	}
-	perSecond := w.Load * float64(n.Hosts()) * float64(n.Speed) / (8 * webSearchMeanBytes())
+	perSecond := n.WebSearchRate(w.Load)
 	if expected := perSecond * w.Duration.Seconds(); expected > MaxFlows {
 		return nil, fmt.Errorf("that load and duration make about %.0f flows; the limit is %d", expected, MaxFlows)
 	}
