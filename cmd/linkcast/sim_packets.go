@@ -91,9 +91,9 @@ func (s *simPackets) run(cmd *cobra.Command) (*report.Summary, error) {
 		}
 	}
 	return s.files.around(s.network, flows, &options, func() (*packet.Result, error) {
-		show, done := shareBar(cmd, "simulating")
-		defer done()
-		options.Progress = show
+		bar := newShareBar(cmd.ErrOrStderr(), "simulating")
+		defer bar.clear()
+		options.Progress = bar.set
 		return packet.Run(cmd.Context(), s.network, flows, options)
 	})
 }

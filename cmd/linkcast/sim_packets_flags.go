@@ -7,11 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"linkcast/internal/sheet"
 	"linkcast/sim/packet"
@@ -107,12 +104,4 @@ func writeResult(path string, write func(io.Writer) error) error {
 		return nil
 	}
 	return sheet.WriteFile(path, write)
-}
-
-// shareBar shows progress from 0 to 1, on a terminal only.
-func shareBar(cmd *cobra.Command, description string) (show func(share float64), done func()) {
-	const steps = 1000
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionSetDescription(description),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
-	return func(share float64) { _ = bar.Set(int(steps * share)) }, func() { _ = bar.Finish() }
 }

@@ -32,10 +32,10 @@ func newSimTrainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		show, done := shareBar(cmd, "training")
-		training.Progress = show
+		bar := newShareBar(cmd.ErrOrStderr(), "training")
+		training.Progress = bar.set
 		model, err := approx.Train(cmd.Context(), n, *load, *training)
-		done()
+		bar.clear()
 		if err != nil {
 			return err
 		}
