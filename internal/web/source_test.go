@@ -102,8 +102,8 @@ func fakeLink(id telemetry.LinkID, description string, chance float64) status.Li
 	l.Congestion = l.Rate / l.Capacity
 	for _, horizon := range horizons {
 		rate, spread := rhythm(peak, origin.Add(horizon)), 0.02+0.08*horizon.Hours()
-		l.Peak = status.Band{P10: rate * (1 - spread), P50: rate, P90: rate * (1 + spread)}
-		l.Bands = append(l.Bands, l.Peak)
+		b := status.Band{P10: rate * (1 - spread), P50: rate, P90: rate * (1 + spread)}
+		l.Bands, l.Peak = append(l.Bands, b), status.Band{P10: b.P10 / l.Capacity, P50: b.P50 / l.Capacity, P90: b.P90 / l.Capacity}
 	}
 	return l
 }
