@@ -150,7 +150,7 @@ func (o *Outlook) date(trend *trend, limit float64, now time.Time) {
 	}
 	by := func(chance float64) time.Time {
 		if days, found := trend.daysUntil(limit, chance, horizonDays); found {
-			return now.AddDate(0, 0, days)
+			return now.AddDate(0, 0, days).Truncate(24 * time.Hour)
 		}
 		return time.Time{}
 	}

@@ -14,9 +14,9 @@ import (
 // next. Busy weeks come in runs, and a fit that ignores this is too sure.
 var persistences = []float64{0, 0.3, 0.6, 0.85}
 
-// Whole-number and synthetic data can lie exactly on a line; no real link is
-// steadier than this share of its level.
-const leastNoise = 0.002
+// Idle links and whole-number data can lie exactly on a line, so noise is taken
+// to be at least this share of the level.
+const leastNoise = 1e-4
 
 // line is one explanation of a link's weeks, fitted by generalised least squares.
 type line struct {
