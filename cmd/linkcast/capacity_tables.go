@@ -18,7 +18,7 @@ func capacityHeading(report *capacity.Report) output.Table {
 	for i := range report.Links {
 		link := &report.Links[i]
 		counts[link.Verdict]++
-		coarse, anyCapacity = coarse || link.CoarseWeeks > 0, anyCapacity || link.Capacity.Known()
+		coarse, anyCapacity = coarse || link.CoarseWeeks > 0 && !link.Understated, anyCapacity || link.Capacity.Known()
 	}
 	var verdicts []string
 	for _, verdict := range capacity.Verdicts {
@@ -35,7 +35,7 @@ func capacityHeading(report *capacity.Report) output.Table {
 		lines = append(lines, "No link has a capacity, so there are no dates: see --capacity.")
 	}
 	if coarse {
-		lines = append(lines, "Coarse weeks hold longer means, which understate p95. Beside finer weeks, the trend allows for that.")
+		lines = append(lines, "Coarse weeks hold longer means, which understate p95. The trend allows for that, from the finer weeks.")
 	}
 	return output.Table{Title: strings.Join(lines, "\n")}
 }

@@ -23,7 +23,7 @@ var (
 // awkward holds what users' text must be able to hold.
 const awkward = "<img src=x onerror=alert(1)> \"a\" 'b' </script> &amp; {{.}} 50%+#?\nÜbergang"
 
-// fakeSource is a daemon whose links peak at 20:00 UTC every day.
+// fakeSource is a daemon whose links peak at 20:30 UTC every day.
 type fakeSource struct {
 	snapshot atomic.Pointer[status.Snapshot]
 	devices  []status.Device
