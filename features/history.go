@@ -107,6 +107,9 @@ func (s *moves) observe(move, change, slotsPerDay float32) {
 // Fresh reports whether there is a value recent enough to forecast from.
 func (h *History) Fresh(now Slot) bool { return h.seen > 0 && now-h.slot <= MaxStale }
 
+// Measured reports whether the latest value is that of a slot.
+func (h *History) Measured(slot Slot) bool { return h.seen > 0 && h.slot == slot }
+
 // Seen returns how many values the history has taken in.
 func (h *History) Seen() int { return int(h.seen) }
 
@@ -170,7 +173,7 @@ func (h *History) Smoothed(m *Moment) float32 {
 // Pulse returns the moves in level back to 1, 3 and 9 slots ago, in Units and
 // squashed to at most 3. It is zero for a history that missed the moment's slot.
 func (h *History) Pulse(m *Moment) (pulse [3]float32) {
-	if h.seen == 0 || h.slot != m.Slot {
+	if !h.Measured(m.Slot) {
 		return pulse
 	}
 	l := &h.lags

@@ -109,7 +109,7 @@ func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future
 		g := &groups[j]
 		g.listen(m)
 		for _, l := range g.links {
-			if sm.rng.Float64() < links[i].share && l.rate.Seen() >= leastReadings && futures[i].known(m.Slot, sm.Target) {
+			if sm.rng.Float64() < links[i].share && l.rate.Seen() >= leastReadings && l.rate.Measured(m.Slot) && l.target.Measured(m.Slot) {
 				sm.addRow(l, g, m, &futures[i], &links[i])
 			}
 			i++
@@ -118,9 +118,6 @@ func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future
 }
 
 func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, about *surveyed) {
-	if !l.rate.Fresh(m.Slot) || !l.target.Fresh(m.Slot) {
-		return
-	}
 	sm.read(l, g, m)
 	x, y := &sm.level.X, &sm.level.Y
 	x.Data = append(x.Data, sm.inputs...)

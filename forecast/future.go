@@ -49,10 +49,6 @@ func (f *future) value(slot features.Slot, sensor features.Sensor) float32 {
 	return float32(column[i])
 }
 
-func (f *future) known(slot features.Slot, target features.Sensor) bool {
-	return f.value(slot, features.Rate) >= 0 && f.value(slot, target) >= 0
-}
-
 // peak returns the highest load held up to any of so many slots after origin.
 func (f *future) peak(origin features.Slot, slots int) float32 {
 	first := int(origin-f.series.First) + 1

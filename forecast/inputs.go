@@ -66,6 +66,11 @@ func (r *reader) read(l *link, g *group, m *features.Moment) {
 	x = append(x, r.rate.Traits...)
 	x = append(x, m.Clock()...)
 	x = l.sensors.AppendInputs(x, m)
+	for i, input := range x {
+		if !(input*input < 400) { // a sensor that the link lacks, or a reading beyond reason
+			x[i] = 0
+		}
+	}
 	r.inputs, r.context = x, x[moves:]
 }
 

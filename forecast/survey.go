@@ -85,7 +85,7 @@ func (s *setting) pickLinks(ctx context.Context, past features.Source, fleet []L
 
 	day := min(s.Grid.Steps(24*time.Hour), s.WarmSlots())
 	troubled := make([]bool, len(runs))
-	err := inParallel(ctx, btoi(len(fleet) > limit)*min(len(runs), maxScouted/day/runLength), func(i int) error {
+	err := inParallel(ctx, btoi(len(fleet) > limit)*min(len(runs), maxScouted/max(day, 288)/runLength), func(i int) error {
 		for _, l := range runs[i] {
 			series, err := past.Series(ctx, l.ID, last-features.Slot(day)+1, last)
 			if err != nil {

@@ -136,7 +136,7 @@ func (w *worker) setBands(f *Forecast, i int, l *link, slot features.Slot, model
 		f.Bands[j] = Band{history.From(median, -below*card.widths[0]), median, history.From(median, above*card.widths[1])}
 
 		due := slot + features.Slot(steps)
-		if p := card.place(due); p != nil {
+		if p := card.place(due); p != nil && history.Measured(slot) {
 			*p = pending{due: int32(due), waiting: true, low: float32(f.Bands[j].Low), high: float32(f.Bands[j].High)}
 			for speaker, value := range medians {
 				p.medians[speaker] = float32(value)
