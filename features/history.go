@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	numLags = 12
+	numLags     = 12
+	recentHours = 6 // kept in bins
 	// MaxStale is how many slots a value stands in for missed readings.
 	MaxStale = 3
 	// Levels are logarithms of the value plus this share of its mean, so that a
@@ -17,8 +18,8 @@ const (
 	largestValue = 1 << 47
 )
 
-// History is the rolling windows of one quantity of one link: a few slots, a day
-// in bins and some weeks in blocks. Its size and the cost of a reading are the
+// History is the rolling windows of one quantity of one link: a few slots, some
+// hours in bins and some weeks in blocks. Its size and the cost of a reading are the
 // same at any step.
 //
 // It speaks in levels, the logarithm of the value over a floor, so that nothing
@@ -51,7 +52,7 @@ type moves struct {
 
 // NewHistory returns an empty history.
 func NewHistory(c *Calendar) History {
-	return History{last: math.NaN(), bins: newRing(c.binsPerDay + 2), seasons: newSeasons(c)}
+	return History{last: math.NaN(), bins: newRing(recentHours*c.binsPerHour + 1), seasons: newSeasons(c)}
 }
 
 // Observe takes in a slot's value. Slots must rise, and may be skipped; NaN and
@@ -70,10 +71,11 @@ func (h *History) Observe(m *Moment, value float64) {
 	follow(&h.mean, v, 1/min(float32(h.seen), 4*slotsPerDay))
 	h.floor = floorShare*h.mean + 1e-4
 
-	previous := gap32
+	previous, move := gap32, gap32
 	if elapsed <= MaxStale+1 {
 		previous = h.lags[0]
-		h.moves.observe(log((v+h.floor)/(previous+h.floor)), abs(v-previous), slotsPerDay)
+		move = log((v + h.floor) / (previous + h.floor))
+		h.moves.observe(move, abs(v-previous), slotsPerDay)
 	}
 	copy(h.lags[elapsed:], h.lags[:])
 	for i := 1; i < elapsed; i++ {
@@ -87,7 +89,14 @@ func (h *History) Observe(m *Moment, value float64) {
 	h.binSum += v
 	h.binCount++
 	h.bins.put(m.bin, pack(h.binSum/h.binCount))
-	h.observeSeasons(m, v)
+	h.observeBlock(m, v)
+	if !m.binEnds {
+		return
+	}
+	if c.binSteps > 1 || elapsed > 1 {
+		move = log((h.binSum/h.binCount + h.floor) / (h.bins.at(m.bin-1).value() + h.floor))
+	}
+	h.observeShape(m, move)
 }
 
 func (s *moves) observe(move, change, slotsPerDay float32) {
@@ -147,11 +156,14 @@ func (h *History) Snap(value float64) float64 {
 
 func (h *History) level(v float32) float32 { return log(v + h.floor) }
 
-// recent samples the bins of the last stretch of time.
+// recent samples the last stretch of time, from bins where they reach and else from blocks.
 func (h *History) recent(s *sample, c *Calendar, stretch time.Duration) {
-	bins := max(c.bins(stretch), 2)
-	stride := (bins + len(s.values) - 1) / len(s.values)
-	s.take(&h.bins, h.bins.newest, bins/stride, int64(stride))
+	from, count := &h.bins, max(c.bins(stretch), 2)
+	if stretch > recentHours*time.Hour {
+		from, count = &h.seasons.week, int(c.blocks(stretch))
+	}
+	stride := (count + len(s.values) - 1) / len(s.values)
+	s.take(from, from.newest, count/stride, int64(stride))
 }
 
 // Smoothed returns the move in level that leads to the middle of the last half hour.

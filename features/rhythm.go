@@ -10,15 +10,16 @@ type Rhythm struct {
 
 // Observe records the direction of a slot's change. NaN is no change.
 func (r *Rhythm) Observe(slot Slot, change float64) {
-	word, bit := uint64(slot)/64%uint64(len(r.rose)), uint64(1)<<(uint64(slot)%64)
-	r.rose[word] &^= bit
-	r.fell[word] &^= bit
+	word, place := uint64(slot)/64%uint64(len(r.rose)), uint64(slot)%64
+	var rose, fell uint64
 	if change > 0 {
-		r.rose[word] |= bit
+		rose = 1
 	}
 	if change < 0 {
-		r.fell[word] |= bit
+		fell = 1
 	}
+	r.rose[word] = r.rose[word]&^(1<<place) | rose<<place
+	r.fell[word] = r.fell[word]&^(1<<place) | fell<<place
 }
 
 // Likeness runs from -1, for links that always move apart, to 1.

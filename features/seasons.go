@@ -51,7 +51,7 @@ func newSeasons(c *Calendar) seasons {
 	return seasons{week: newRing(week + weekMargin), earlier: make([]packed, week), shape: make([]int16, c.binsPerDay)}
 }
 
-func (h *History) observeSeasons(m *Moment, v float32) {
+func (h *History) observeBlock(m *Moment, v float32) {
 	s, c := &h.seasons, m.calendar
 	if m.block != s.block || s.n == 0 {
 		if s.n > 0 {
@@ -62,11 +62,11 @@ func (h *History) observeSeasons(m *Moment, v float32) {
 	s.sum += v
 	s.n++
 	s.lowest, s.upper = min(s.lowest, v), max(s.upper, v)
+}
 
-	if !m.binEnds {
-		return
-	}
-	move := log((h.binSum/h.binCount + h.floor) / (h.bins.at(m.bin-1).value() + h.floor))
+// observeShape takes in the move in level from the last bin to the one that has just ended.
+func (h *History) observeShape(m *Moment, move float32) {
+	s, c := &h.seasons, m.calendar
 	if isGap(move) {
 		return
 	}

@@ -53,20 +53,15 @@ func (w *Windows) readRepeats(h *History, m *Moment, horizons []time.Duration) {
 	hour := int64(c.binsPerHour)
 	var s sample
 	hourly := func(ahead int64) float32 {
-		s.take(&h.bins, m.bin+(ahead+hour-1)%hour+1-hour, 6, hour)
+		s.take(&h.bins, m.bin+(ahead+hour-1)%hour+1-hour, recentHours, hour)
 		return h.level(s.middle())
 	}
-	s.take(&h.bins, m.bin-hour, 6, hour)
+	s.take(&h.bins, m.bin-hour, recentHours, hour)
 	thisMinute := h.level(s.middle())
-	dayAgo := m.bin - int64(c.binsPerDay)
-	then := h.level(h.bins.at(dayAgo).value())
 	w.Moves = append(w.Moves, h.seasons.shapeAhead(m, -1), h.seasons.shapeAhead(m, -3))
 	for _, horizon := range horizons {
 		bins := c.bins(horizon)
-		w.Moves = append(w.Moves,
-			hourly(int64(bins))-thisMinute,
-			h.level(h.bins.at(dayAgo+int64(bins)).value())-then,
-			h.seasons.shapeAhead(m, bins))
+		w.Moves = append(w.Moves, hourly(int64(bins))-thisMinute, h.seasons.shapeAhead(m, bins))
 	}
 }
 

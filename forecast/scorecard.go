@@ -36,7 +36,6 @@ type horizonCard struct {
 
 type pending struct {
 	due       int32 // the slot's low bits
-	waiting   bool
 	low, high float32
 	medians   [NumSpeakers]float32
 }
@@ -67,10 +66,9 @@ func (c *scorecard) check(slot features.Slot, actual, limit float32) {
 	for i := range c.horizons {
 		h := &c.horizons[i]
 		p := h.place(slot)
-		if p == nil || !p.waiting || p.due != int32(slot) {
+		if p == nil || p.due != int32(slot) {
 			continue
 		}
-		p.waiting = false
 		c.checked = min(c.checked+1, errorMemory)
 		for speaker, median := range p.medians {
 			miss := min(max(actual-median, median-actual), limit)

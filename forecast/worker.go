@@ -137,7 +137,7 @@ func (w *worker) setBands(f *Forecast, i int, l *link, slot features.Slot, model
 
 		due := slot + features.Slot(steps)
 		if p := card.place(due); p != nil && history.Measured(slot) {
-			*p = pending{due: int32(due), waiting: true, low: float32(f.Bands[j].Low), high: float32(f.Bands[j].High)}
+			*p = pending{due: int32(due), low: float32(f.Bands[j].Low), high: float32(f.Bands[j].High)}
 			for speaker, value := range medians {
 				p.medians[speaker] = float32(value)
 			}
