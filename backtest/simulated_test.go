@@ -1,0 +1,97 @@
+package backtest
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"linkcast/alerting"
+	"linkcast/features"
+	"linkcast/sim/fleet"
+	"linkcast/telemetry"
+)
+
+func simulated(t testing.TB, config fleet.Config, days int) (*fleet.Fleet, Plan) {
+	t.Helper()
+	network, err := fleet.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var plan Plan
+	plan.Config.Grid = features.Grid{Step: step}
+	end := origin.Add(time.Duration(days) * 24 * time.Hour)
+	plan.Source, plan.First, plan.Last = network.Source(plan.Config.Grid, origin, end), plan.Config.Grid.Slot(origin)+1, plan.Config.Grid.Slot(end)
+	plan.TestFrom = DefaultTestFrom(plan.First, plan.Last)
+	for _, id := range network.Links() {
+		plan.Links = append(plan.Links, Link{ID: id, Label: id.String(), Rule: alerting.DefaultRule})
+	}
+	return network, plan
+}
+
+// withoutPackets hides the counters that the congestion statistic can do without.
+type withoutPackets struct{ features.Source }
+
+func (s withoutPackets) Series(ctx context.Context, link telemetry.LinkID, first, last features.Slot) (features.Series, error) {
+	series, err := s.Source.Series(ctx, link, first, last)
+	for _, sensor := range []features.Sensor{
+		features.ReverseRate, features.Unicast, features.Broadcast, features.Multicast,
+		features.Errors, features.UnknownProtos, features.CPU, features.Memory,
+	} {
+		series.Columns[sensor] = nil
+	}
+	return series, err
+}
+
+func TestLinksThatDropAtFortyPercentAreWarnedOf(t *testing.T) {
+	config := fleet.Default()
+	config.BurstyLinks = 4
+	network, plan := simulated(t, config, 48)
+	plan.Links = slices.DeleteFunc(plan.Links, func(l Link) bool { return !slices.Contains(network.BurstyLinks, l.ID) })
+	for _, link := range plan.Links {
+		series, _ := plan.Source.Series(t.Context(), link.ID, plan.TestFrom, plan.Last)
+		if peak := slices.Max(series.Columns[features.Rate]) / series.Columns[features.Capacity][0]; peak > 0.6 {
+			t.Fatalf("%s reaches %.2f of its capacity", link.ID, peak)
+		}
+	}
+
+	full, _, _ := run(t, plan)
+	plan.Source = withoutPackets{plan.Source}
+	reduced, _, _ := run(t, plan)
+	ours, linear, blind := full.Warnings[0], full.Warnings[1], reduced.Warnings[0]
+	t.Logf("\nall counters:   %+v\nfewer counters: %+v\npredict_linear: %+v", ours, blind, linear)
+	if ours.Episodes < 15 || ours.F1 < 0.8 || linear.Caught > 0 {
+		t.Error("discards at a low mean rate were not warned of")
+	}
+	if ours.F1 < blind.F1+0.15 {
+		t.Error("the extra counters did not help")
+	}
+	bins := full.DiscardReliability
+	if !full.Model.LearntDiscards || bins[0].Observed > 0.02 || bins[len(bins)-1].Observed < 0.8 {
+		t.Errorf("the chance of discards is off: %+v", bins)
+	}
+}
+
+func TestCountersAreReplayedLikeRates(t *testing.T) {
+	network, _ := simulated(t, fleet.Config{Seed: 1, Leaves: 1, Ports: fleet.MinPorts}, 1)
+	var counters []telemetry.Series
+	for series, err := range network.History(origin, origin.Add(8*time.Hour), step) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		series.Samples = slices.Clone(series.Samples)
+		counters = append(counters, series)
+	}
+	plan, err := PlanHistory(nil, counters, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan.TestFrom = plan.Last - 10
+	for i := range plan.Links {
+		plan.Links[i].Rule = alerting.DefaultRule
+	}
+	report, _, _ := run(t, plan)
+	if report.StepSeconds != 300 || len(report.Links) != 2*fleet.MinPorts || report.Links[0].Horizons[0].Forecasts != 10 || len(report.Warnings) != 3 {
+		t.Errorf("got %+v", report)
+	}
+}
