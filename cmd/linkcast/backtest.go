@@ -12,6 +12,7 @@ import (
 	"linkcast/collector/history"
 	"linkcast/forecast"
 	"linkcast/internal/output"
+	"linkcast/internal/report"
 	"linkcast/internal/sheet"
 	"linkcast/telemetry"
 )
@@ -31,7 +32,7 @@ type backtestFlags struct {
 	heads             telemetry.Pattern
 	perLink           bool
 
-	predictions, warnings string
+	predictions, warnings, html string
 }
 
 func newBacktestCommand() *cobra.Command {
@@ -82,6 +83,7 @@ every later step, using only what was known at that step.`,
 		func(text string) error { return f.heads.UnmarshalText([]byte(text)) })
 	flags.BoolVar(&f.perLink, "per-link", false, "show each link's errors and warnings")
 	flags.StringVar(&f.predictions, "predictions", "", "write every forecast to this CSV `file`")
+	flags.StringVar(&f.html, "html", "", "write the report as a web page to this `file`")
 	flags.StringVar(&f.warnings, "warnings", "", "write every warning to this CSV `file`")
 	return cmd
 }
@@ -91,7 +93,7 @@ func (f *backtestFlags) validate() error {
 		return fmt.Errorf("--hold must be above 0 and at most 24h, not %s", f.hold)
 	}
 	if f.retrain < 0 {
-		return fmt.Errorf("--retrain must not be negative")
+		return fmt.Errorf("--retrain must be 0 or more, not %s", f.retrain)
 	}
 	config := f.config
 	config.Grid.Step = time.Second // the files will tell
@@ -135,28 +137,32 @@ func (f *backtestFlags) run(cmd *cobra.Command, plan backtest.Plan) error {
 		plan.TestFrom = plan.Config.Grid.Slot(telemetry.At(f.testFrom))
 	}
 	plan.Progress = backtestProgress(cmd.ErrOrStderr(), &plan)
-	var report *backtest.Report
-	err := withFile(f.predictions, &plan.Predictions, func() error {
-		return withFile(f.warnings, &plan.Warnings, func() (err error) {
-			report, err = backtest.Run(cmd.Context(), plan)
+	// The files are opened first, so that a wrong path does not cost a whole replay.
+	var result *backtest.Report
+	var page io.Writer
+	replay := func() (err error) {
+		if result, err = backtest.Run(cmd.Context(), plan); err != nil || page == nil {
 			return err
-		})
-	})
-	if err != nil {
+		}
+		return report.WriteBacktest(page, result)
+	}
+	if err := withFile(f.predictions, &plan.Predictions, withFile(f.warnings, &plan.Warnings, withFile(f.html, &page, replay)))(); err != nil {
 		return err
 	}
-	return output.Print(cmd.OutOrStdout(), *f.format, report, backtestTables(report, f.perLink, *f.format)...)
+	return output.Print(cmd.OutOrStdout(), *f.format, result, backtestTables(result, f.perLink, *f.format)...)
 }
 
-// withFile calls do with *w writing to path, if there is one. The file appears only if do succeeds.
-func withFile(path string, w *io.Writer, do func() error) error {
+// withFile makes do run with *w writing to path, if there is one. The file appears only if do succeeds.
+func withFile(path string, w *io.Writer, do func() error) func() error {
 	if path == "" {
-		return do()
+		return do
 	}
-	return sheet.WriteFile(path, func(file io.Writer) error {
-		*w = file
-		return do()
-	})
+	return func() error {
+		return sheet.WriteFile(path, func(file io.Writer) error {
+			*w = file
+			return do()
+		})
+	}
 }
 
 // backtestProgress reports every ten seconds, so that a short run says nothing.
