@@ -35,7 +35,6 @@ type Unit string
 const (
 	BitRate   Unit = "bitRate"
 	PerSecond Unit = "perSecond"
-	Fraction  Unit = "fraction"
 	Plain     Unit = "plain"
 )
 

@@ -31,13 +31,12 @@ const look = (() => {
   const units = {
     bitRate: (value) => scaled(value, "bit/s"),
     perSecond: (value) => scaled(value, "") + "/s",
-    fraction: (value) => Math.round(100 * value) + "%",
     plain: (value) => scaled(value, ""),
   };
 
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
   const paint = (name, alpha = "") => () => colour(name) + alpha;
-  const bandEdge = { stroke: paint("forecast", "55"), fill: undefined, width: 0, spanGaps: false };
+  const bandEdge = { stroke: paint("forecast", "55"), width: 0 };
   const lineStyles = {
     actual: { stroke: paint("accent"), fill: paint("accent", "14"), width: 1.6 },
     forecast: { stroke: paint("forecast"), width: 1.6 },
@@ -95,12 +94,13 @@ const look = (() => {
     return {
       ...size(view),
       ms: 1,
-      padding: [12, 12, 0, 0],
+      padding: [12, 20, 0, 0],
+      legend: { markers: { width: 0, fill: (plot, series) => plot.series[series].stroke(plot, series) } },
       cursor: { y: false, sync: group ? { key: group } : undefined },
       scales: { y: { range: (plot, low, high) => [0, high > 0 ? 1.06 * high : 1] } },
       axes: [
         { ...axis, size: 28, space: 70, values: timeTicks },
-        { ...axis, size: 76, gap: 2, values: (plot, ticks) => ticks.map((tick) => (tick ? write(tick) : "0")) },
+        { ...axis, size: unit === "plain" ? 52 : 76, gap: 5, values: (plot, ticks) => ticks.map((tick) => (tick ? write(tick) : "0")) },
       ],
       series: [
         { label: "Time", value: (plot, time) => (time == null ? "" : timeFormats.moment.format(time)) },
