@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,5 +113,26 @@ func TestImportOfOldHistory(t *testing.T) {
 	}
 	if out, _ := f.run("export"); out != importRows("spine2 a out", last.Add(-5*time.Minute), 5*time.Minute, "1", "2") {
 		t.Error(out)
+	}
+}
+
+func TestImportSendsCredentialsAndHidesThem(t *testing.T) {
+	heard := make(chan string, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		heard <- r.Header.Get("Authorization")
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	f := newImportFolder(t)
+	t.Setenv("INFLUX_TOKEN", "hunter2")
+	for want, args := range map[string][]string{
+		"Token hunter2":  {server.URL + "?db=telegraf"},
+		"Bearer hunter3": {server.URL, "--http-config", f.write("http.yml", "authorization: {credentials: hunter3}")},
+		"":               {server.URL},
+	} {
+		_, log := f.run(append([]string{"import"}, args...)...)
+		if len(heard) == 0 || <-heard != want || !strings.Contains(log, "403") || strings.Contains(log, "hunter") {
+			t.Errorf("%q: %s", want, log)
+		}
 	}
 }
