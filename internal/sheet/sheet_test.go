@@ -245,6 +245,7 @@ func TestAmbiguousTimes(t *testing.T) {
 		{utc, []string{"01/02/2024", "01/13/2024"}, "2024-01-02T00:00:00 2024-01-13T00:00:00"},
 		{utc, []string{"13/02/2024", "02/13/2024"}, "f:3: \"02/13/2024\" has day and month in another order"},
 		{Options{Zone: time.UTC, DateOrder: MonthFirst}, []string{"01/02/2024 12:05 am"}, "2024-01-02T00:05:00"},
+		{utc, []string{"31/02/2024"}, "is not a time"},
 		{utc, []string{"24-01-02"}, "is not a time"},
 		{utc, []string{"2023-02-29T00:00:00Z"}, "is not a time"},
 		{utc, []string{"2024-01-31 21:30 CST"}, "is not a time"},

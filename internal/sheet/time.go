@@ -102,7 +102,7 @@ func (d *dates) parse(cell []byte) (Stamp, error) {
 		if stamp, ok := d.fromParts(match); ok {
 			return stamp, nil
 		}
-		if d.order != FindOrder && IsTime(text) {
+		if _, okAlone := new(dates).fromParts(match); okAlone {
 			return Stamp{}, fmt.Errorf("%q has day and month in another order than the other rows or --date-order", Shorten(string(cell)))
 		}
 	}
