@@ -1,10 +1,11 @@
 package capacity
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"linkcast/telemetry"
@@ -49,13 +50,16 @@ var unknown = Value(math.NaN())
 // Known reports whether v is a number.
 func (v Value) Known() bool { return !math.IsNaN(float64(v)) }
 
-// MarshalJSON writes null for an unknown value.
-func (v Value) MarshalJSON() ([]byte, error) {
+// String writes the value in full, or nothing if it is unknown.
+func (v Value) String() string {
 	if !v.Known() {
-		return []byte("null"), nil
+		return ""
 	}
-	return json.Marshal(float64(v))
+	return strconv.FormatFloat(float64(v), 'f', -1, 64)
 }
+
+// MarshalJSON writes null for an unknown value.
+func (v Value) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(v.String(), "null")), nil }
 
 // Outlook is one link's result. Rates are in bit/s, or in the unit of their file.
 type Outlook struct {

@@ -116,9 +116,9 @@ func (f *capacityFlags) plan(cmd *cobra.Command, fleet capacity.Fleet, options c
 	}
 	switch *f.format {
 	case output.AsJSON:
-		return output.Print(cmd.OutOrStdout(), *f.format, report)
+		return writeCapacityJSON(cmd.OutOrStdout(), *report)
 	case output.AsCSV:
-		return output.Print(cmd.OutOrStdout(), *f.format, report, capacityCSV(report))
+		return writeCapacityCSV(cmd.OutOrStdout(), report)
 	}
 	return output.Print(cmd.OutOrStdout(), *f.format, report, heading, capacityTable(report, rate))
 }

@@ -105,33 +105,4 @@ func weeksGraph(weeks []capacity.Value) string {
 	return string(graph)
 }
 
-func capacityCSV(report *capacity.Report) output.Table {
-	table := output.Table{Header: []string{
-		"link", "description", "verdict", "note", "capacity", "p95", "utilisation", "growth_per_week",
-		"run_out", "earliest", "latest", "trend_weeks", "coarse_weeks", "understated",
-	}}
-	for _, end := range report.WeekEnds {
-		table.Header = append(table.Header, "p95_"+dateCell(end).Exact)
-	}
-	number := func(v capacity.Value) output.Cell {
-		if !v.Known() {
-			return output.None
-		}
-		return output.Cell{Exact: strconv.FormatFloat(float64(v), 'f', -1, 32)}
-	}
-	for i := range report.Links {
-		link := &report.Links[i]
-		row := append(make([]output.Cell, 0, len(table.Header)),
-			output.Text(link.Link), output.Text(link.Description), output.Text(string(link.Verdict)), output.Text(link.Note),
-			number(link.Capacity), number(link.P95), number(link.Utilisation), number(link.Growth),
-			output.Time(link.RunOut), output.Time(link.Earliest), output.Time(link.Latest),
-			output.Count(link.TrendWeeks), output.Count(link.CoarseWeeks), output.Text(strconv.FormatBool(link.Understated)))
-		for _, p95 := range link.Weekly {
-			row = append(row, number(p95))
-		}
-		table.Add(row...)
-	}
-	return table
-}
-
 func dateCell(t time.Time) output.Cell { return output.Text(t.UTC().Format(time.DateOnly)) }

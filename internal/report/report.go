@@ -151,7 +151,7 @@ type plot struct {
 
 func traceChart(trace *backtest.Trace, step time.Duration) *look.Chart {
 	chart := &look.Chart{Title: "Forecast against actual for " + trace.Label, Unit: look.Plain, Lines: []look.Line{
-		{Label: "Actual", Role: look.Actual}, {Label: "Forecast", Role: look.Forecast},
+		{Label: "Actual", Role: look.Truth}, {Label: "Forecast", Role: look.Forecast},
 		{Label: "Low (10%)", Role: look.Low}, {Label: "High (90%)", Role: look.High},
 	}}
 	if trace.Limit != nil {

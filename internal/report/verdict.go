@@ -66,10 +66,10 @@ func judge(report *backtest.Report) verdict {
 	v := verdict{Forecasts: judgeForecasts(report.Horizons), Warnings: judgeWarnings(report.Warnings)}
 	v.Headline = [...]string{
 		unscored: "There was too little data to judge linkcast's forecasts",
-		better:   "linkcast forecast better than the simple methods",
-		level:    "linkcast forecast about as well as the best simple method",
-		mixed:    "linkcast forecast better than the simple methods at some horizons and worse at others",
-		worse:    "linkcast forecast worse than a simple method",
+		better:   "linkcast's forecasts were better than the simple methods",
+		level:    "linkcast's forecasts were about as good as the best simple method",
+		mixed:    "linkcast's forecasts beat the simple methods at some horizons and lost at others",
+		worse:    "linkcast's forecasts were worse than a simple method",
 	}[v.Forecasts.Standing]
 	if v.Warnings.Standing != unscored {
 		joint := ", and "

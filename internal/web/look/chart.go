@@ -44,6 +44,7 @@ type Role string
 // The roles. A High line must come straight after its Low; the band between them is filled.
 const (
 	Actual   Role = "actual"
+	Truth    Role = "truth" // actual values with a forecast drawn over them
 	Forecast Role = "forecast"
 	Low      Role = "low"
 	High     Role = "high"

@@ -39,6 +39,7 @@ const look = (() => {
   const bandEdge = { stroke: paint("forecast", "55"), width: 0 };
   const lineStyles = {
     actual: { stroke: paint("accent"), fill: paint("accent", "14"), width: 1.6 },
+    truth: { stroke: paint("text"), width: 1.1 },
     forecast: { stroke: paint("forecast"), width: 1.6 },
     low: bandEdge,
     high: bandEdge,
