@@ -5,6 +5,7 @@ package capacity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -47,6 +48,7 @@ type Report struct {
 	AsOf      time.Time   `json:"as_of"` // the latest sample, from which weeks are counted back
 	Threshold float64     `json:"threshold"`
 	WeekEnds  []time.Time `json:"week_ends"`
+	Empty     int         `json:"empty_links"` // left out, having no rate in these weeks
 	Links     []Outlook   `json:"links"`
 }
 
@@ -70,13 +72,15 @@ func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
 					return ctx.Err()
 				}
 				link := &fleet.Links[i]
-				clear(timeline.slots)
 				capacity, err := link.Fill(ctx, from, timeline)
 				if err != nil {
 					return fmt.Errorf("reading %s: %w", link.Name, err)
 				}
-				report.Links[i] = timeline.assess(capacity, options)
-				report.Links[i].Link, report.Links[i].Description = link.Name, link.Description
+				if timeline.used {
+					report.Links[i] = timeline.assess(capacity, options)
+					report.Links[i].Link, report.Links[i].Description = link.Name, link.Description
+					timeline.reset()
+				}
 				if options.Progress != nil {
 					options.Progress()
 				}
@@ -85,6 +89,10 @@ func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
 	}
 	if err := workers.Wait(); err != nil {
 		return nil, err
+	}
+	report.Links = slices.DeleteFunc(report.Links, func(o Outlook) bool { return o.Verdict == "" })
+	if report.Empty = len(fleet.Links) - len(report.Links); len(report.Links) == 0 {
+		return nil, errors.New("no link has a rate: that takes two polls, or imported history")
 	}
 	slices.SortFunc(report.Links, byUrgency)
 	return report, nil

@@ -33,11 +33,17 @@ func (s slot) rate() float64 { return s.sum / float64(s.count) }
 type Timeline struct {
 	end     telemetry.Millis
 	slots   []slot
+	used    bool // any slot is filled
 	scratch []float64
 }
 
 func newTimeline(end telemetry.Millis, weeks int) *Timeline {
 	return &Timeline{end: end, slots: make([]slot, weeks*stepsPerWeek)}
+}
+
+func (t *Timeline) reset() {
+	clear(t.slots)
+	t.used = false
 }
 
 // Add records the mean rate, in bit/s, over the span up to end. Where spans
@@ -55,7 +61,7 @@ func (t *Timeline) Add(end telemetry.Millis, span time.Duration, rate float64) {
 			s.sum += rate
 			s.count++
 		case s.steps == 0 || s.steps > steps:
-			*s = slot{rate, 1, steps}
+			*s, t.used = slot{rate, 1, steps}, true
 		}
 	}
 }

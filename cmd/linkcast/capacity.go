@@ -72,9 +72,7 @@ func (f *capacityFlags) run(cmd *cobra.Command, files []string) error {
 	printSourceWarnings(cmd.ErrOrStderr(), read.Sources)
 	var fleet capacity.Fleet
 	fleet.AddRates(read.Rates)
-	if fleet.AddSamples(counters); len(fleet.Links) == 0 {
-		return errors.New("the files hold no traffic")
-	}
+	fleet.AddSamples(counters)
 	return f.plan(cmd, fleet, capacity.Options{}, amountCell)
 }
 

@@ -26,6 +26,9 @@ func capacityHeading(report *capacity.Report) output.Table {
 			verdicts = append(verdicts, fmt.Sprintf("%s: %d", verdict, counts[verdict]))
 		}
 	}
+	if report.Empty > 0 {
+		verdicts = append(verdicts, fmt.Sprintf("left out for having no data: %d", report.Empty))
+	}
 	lines := []string{
 		fmt.Sprintf("Weekly p95 up to %s. A link runs out when its trend reaches %s of capacity.",
 			dateCell(report.AsOf).Shown, telemetry.FormatShare(report.Threshold)),
