@@ -29,13 +29,14 @@ type Options struct {
 
 // Client polls one agent, and remembers what that needs. It is not safe for concurrent use.
 type Client struct {
-	options Options
-	size    requestSize
-	boot    bootTracker
-	survey  *survey
-	sensors columnSet
-	widener widener
-	cache   cacheWatch
+	options    Options
+	size       requestSize
+	agentClock agentClock
+	boot       bootTracker
+	survey     *survey
+	sensors    columnSet
+	widener    widener
+	cache      cacheWatch
 }
 
 // NewClient returns a client that has not yet sent anything.

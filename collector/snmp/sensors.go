@@ -37,7 +37,7 @@ func (s *session) readSensors(columns columnSet) (sample telemetry.Sample, offer
 	if err != nil {
 		return telemetry.Sample{}, 0, err
 	}
-	sample.Time = telemetry.At(s.clock.Now())
+	sample.Time = s.now()
 	for _, c := range []column{hrProcessorLoad, cpmCPUTotal1min, cpmCPUTotal1minRev} {
 		if count[c] > 0 {
 			sample.Set(telemetry.CPU, uint64(math.Round(sum[c]/count[c])))

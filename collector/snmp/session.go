@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/gosnmp/gosnmp"
 
@@ -22,6 +23,10 @@ type session struct {
 	clock telemetry.Clock
 	size  *requestSize
 	close func()
+
+	agentClock *agentClock
+	slow       time.Duration // an answer that takes longer would distort a rate; 0 for no limit
+	timed      bool          // requests also ask for the uptime
 }
 
 func (c *Client) dial(ctx context.Context) (*session, error) {
@@ -34,7 +39,10 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 		Timeout: c.options.Timeout, Retries: c.options.Retries, UseUnconnectedUDPSocket: c.options.AnySource,
 	}
 	security.apply(agent)
-	s := &session{ctx: ctx, agent: agent, clock: c.options.Clock, size: &c.size}
+	s := &session{ctx: ctx, agent: agent, clock: c.options.Clock, size: &c.size, agentClock: &c.agentClock}
+	if c.options.Interval > 0 && security.Version != V1 {
+		s.slow = max(c.options.Interval/400, 5*tick)
+	}
 	if err := agent.Connect(); err != nil {
 		return nil, s.explain(err)
 	}
@@ -95,10 +103,16 @@ func refusal(status gosnmp.SNMPError) error {
 	return fmt.Errorf("the device answered with the error %s", status)
 }
 
-const sysUpTime = ".1.3.6.1.2.1.1.3.0"
+func (s *session) now() telemetry.Millis { return telemetry.At(s.clock.Now()) }
+
+const (
+	beforeSysUpTime = ".1.3.6.1.2.1.1.3"
+	sysUpTime       = beforeSysUpTime + ".0"
+)
 
 // uptime asks for sysUpTime. So small a request also tells whether the device answers at all.
 func (s *session) uptime() (ticks uint32, offered bool, err error) {
+	sent := s.now()
 	reply, err := s.agent.Get([]string{sysUpTime})
 	if err != nil {
 		return 0, false, s.explain(err)
@@ -106,7 +120,36 @@ func (s *session) uptime() (ticks uint32, offered bool, err error) {
 	if reply.Error == gosnmp.NoError && len(reply.Variables) == 1 {
 		ticks, offered = reply.Variables[0].Value.(uint32)
 	}
+	if offered {
+		s.agentClock.place(ticks, sent, s.now())
+	}
 	return ticks, offered, nil
+}
+
+// next asks for so many rows after the OIDs, and tells when the device read them.
+func (s *session) next(oids []string, rows int) (*gosnmp.SnmpPacket, telemetry.Millis, error) {
+	if s.agent.Version == gosnmp.Version1 {
+		reply, err := s.agent.GetNext(oids)
+		return reply, s.now(), err
+	}
+	sent := s.now()
+	if !s.timed || s.size.values == 1 {
+		reply, err := s.agent.GetBulk(oids, 0, uint32(rows))
+		received := s.now()
+		if err != nil || s.timed || s.slow == 0 || received.Sub(sent) <= s.slow || s.agentClock.time == 0 {
+			return reply, received, err
+		}
+		s.timed, sent = true, received
+	}
+	reply, err := s.agent.GetBulk(append([]string{beforeSysUpTime}, oids...), 1, uint32(rows))
+	made := s.now()
+	if err == nil && reply.Error == gosnmp.NoError && len(reply.Variables) > 0 {
+		if ticks, ok := reply.Variables[0].Value.(uint32); ok && reply.Variables[0].Name == sysUpTime {
+			made = s.agentClock.place(ticks, sent, made)
+		}
+		reply.Variables = reply.Variables[1:]
+	}
+	return reply, made, err
 }
 
 // requestSize is how many values one request asks for. It grows while the

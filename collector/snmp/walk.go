@@ -117,16 +117,11 @@ func (s *session) fetch(waiting []*cursor, rowWidth int) (served int, err error)
 	for i, c := range batch {
 		oids[i] = c.after
 	}
-	var reply *gosnmp.SnmpPacket
 	rows := 1
-	if s.agent.Version == gosnmp.Version1 {
-		reply, err = s.agent.GetNext(oids)
-	} else {
+	if s.agent.Version != gosnmp.Version1 {
 		rows = max(1, s.size.values/rowWidth)
-		reply, err = s.agent.GetBulk(oids, 0, uint32(rows))
 	}
-	now := telemetry.At(s.clock.Now())
-
+	reply, now, err := s.next(oids, rows)
 	switch {
 	case err != nil:
 		if err = s.explain(err); !errors.Is(err, errSilent) {
@@ -137,7 +132,7 @@ func (s *session) fetch(waiting []*cursor, rowWidth int) (served int, err error)
 			return 0, fmt.Errorf("the device stopped answering during the poll: %w", probe)
 		}
 		err = errors.New("the device answers, but not when asked for its tables")
-	case reply.Error == gosnmp.NoSuchName && reply.ErrorIndex >= 1 && int(reply.ErrorIndex) <= len(batch):
+	case reply.Error == gosnmp.NoSuchName && !s.timed && reply.ErrorIndex >= 1 && int(reply.ErrorIndex) <= len(batch):
 		// This is how SNMPv1 says that nothing follows.
 		last := reply.ErrorIndex - 1
 		batch[last].ended = true

@@ -1,6 +1,10 @@
 package snmp
 
-import "time"
+import (
+	"time"
+
+	"linkcast/telemetry"
+)
 
 const tick = 10 * time.Millisecond
 
@@ -29,4 +33,20 @@ func (b *bootTracker) observe(ticks uint32, now time.Time) (restarted bool) {
 	}
 	b.ticks, b.seen = ticks, now
 	return restarted
+}
+
+// agentClock tells when a slow answer was made. That was some time between our
+// request and its arrival, and the agent's uptime in it says when.
+type agentClock struct {
+	ticks uint32
+	time  telemetry.Millis // 0 until the device has told its uptime
+}
+
+func (a *agentClock) place(ticks uint32, sent, received telemetry.Millis) telemetry.Millis {
+	made := a.time.Add(time.Duration(ticks-a.ticks) * tick)
+	if a.time == 0 || ticks == a.ticks || made > received || made < sent.Add(-time.Second) {
+		made = received // the agent's clock is no help, or has drifted
+	}
+	a.ticks, a.time = ticks, max(made, sent)
+	return a.time
 }

@@ -1,0 +1,232 @@
+package snmp
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gosnmp/gosnmp"
+
+	"linkcast/sim/agent"
+	"linkcast/sim/fleet"
+	"linkcast/telemetry"
+)
+
+type stillClock struct{ now time.Time }
+
+func (c stillClock) Now() time.Time                            { return c.now }
+func (stillClock) SleepUntil(context.Context, time.Time) error { return nil }
+
+var noon = stillClock{time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)}
+
+func simulated(t testing.TB, ports int) (*fleet.Device, *agent.Device) {
+	t.Helper()
+	f, err := fleet.New(fleet.Config{Seed: 1, Leaves: 1, Ports: ports})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := agent.Start(f, agent.Options{Clock: noon, SNMP: &agent.SNMPOptions{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	return f.Devices[0], server.Devices[0]
+}
+
+func stillOptions(address string) Options {
+	options := optionsFor(address, public)
+	options.Clock = noon
+	return options
+}
+
+func listen(t *testing.T) net.PacketConn {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = socket.Close() })
+	return socket
+}
+
+// meddle passes requests on to a device and changes its answers to walks. An
+// answer is dropped if change returns false, and sent from another socket if one is given.
+func meddle(t *testing.T, device *agent.Device, from net.PacketConn, change func(*gosnmp.SnmpPacket) bool) (address string) {
+	front, back := listen(t), listen(t)
+	if from == nil {
+		from = front
+	}
+	go func() {
+		packet := make([]byte, 1<<16)
+		for {
+			n, client, err := front.ReadFrom(packet)
+			if err != nil {
+				return
+			}
+			_, _ = back.WriteTo(packet[:n], net.UDPAddrFromAddrPort(device.SNMP))
+			if n, _, err = back.ReadFrom(packet); err != nil {
+				return
+			}
+			answer, err := new(gosnmp.GoSNMP).SnmpDecodePacket(packet[:n])
+			if err == nil && (answer.Variables[0].Name == sysUpTime || change(answer)) {
+				changed, _ := answer.MarshalMsg()
+				_, _ = from.WriteTo(changed, client)
+			}
+		}
+	}()
+	return front.LocalAddr().String()
+}
+
+func holds(answer *gosnmp.SnmpPacket, c column) bool {
+	return slices.ContainsFunc(answer.Variables, func(v gosnmp.SnmpPDU) bool { return strings.HasPrefix(v.Name, columnPrefix[c]) })
+}
+
+func checkTruth(t testing.TB, device *fleet.Device, rows []telemetry.Row) {
+	t.Helper()
+	if len(rows) < len(device.Ports) {
+		t.Fatalf("%d rows for %d ports", len(rows), len(device.Ports))
+	}
+	for i, port := range device.Ports {
+		got, want := rows[i], port.Sample(telemetry.At(noon.now))
+		for f := range fleet.NarrowFields.All() {
+			want.Values[f] %= wrap32
+		}
+		want.Set(telemetry.Narrow, uint64(fleet.NarrowFields))
+		want.Set(telemetry.Boot, got.Sample.Values[telemetry.Boot])
+		if got.Interface.ID.Device = device.Name; got.Interface != port.Interface || got.Sample != want {
+			t.Fatalf("got  %+v\nwant %+v %+v", got, port.Interface, want)
+		}
+	}
+}
+
+func TestEveryValueIsTheDevices(t *testing.T) {
+	device, served := simulated(t, 50)
+	client := NewClient(stillOptions(served.SNMP.String()))
+	checkTruth(t, device, mustPoll(t, client))
+	survey := served.Requests()
+	rows := mustPoll(t, client)
+	checkTruth(t, device, rows)
+	if got, want := sampleOf(rows, ""), device.Sample(telemetry.At(noon.now)); got.Values[telemetry.CPU] != want.Values[telemetry.CPU] || got.Values[telemetry.Memory] != want.Values[telemetry.Memory] {
+		t.Errorf("sensors are %+v, want %+v", got, want)
+	}
+	if later := served.Requests() - survey; later > 21 {
+		t.Errorf("a poll of 50 ports took %d requests", later)
+	}
+}
+
+func TestSmallerRequestsAreRemembered(t *testing.T) {
+	for _, most := range []int{1, 7, 40} {
+		device, served := simulated(t, 12)
+		served.SetFaults(agent.Faults{MaxValues: most})
+		client := NewClient(stillOptions(served.SNMP.String()))
+		checkTruth(t, device, mustPoll(t, client))
+		learnt := client.size.values
+		checkTruth(t, device, mustPoll(t, client))
+		if learnt > most || client.size.values != learnt {
+			t.Errorf("with room for %d values, asked for %d and then %d", most, learnt, client.size.values)
+		}
+	}
+}
+
+func TestAnswersThatCanBeWorkedAround(t *testing.T) {
+	for name, change := range map[string]func(*gosnmp.SnmpPacket) bool{
+		"silence when large": func(a *gosnmp.SnmpPacket) bool { return len(a.Variables) <= 20 },
+		"cut within a row":   func(a *gosnmp.SnmpPacket) bool { a.Variables = a.Variables[:min(len(a.Variables), 41)]; return true },
+		"cut short of a row": func(a *gosnmp.SnmpPacket) bool { a.Variables = a.Variables[:min(len(a.Variables), 5)]; return true },
+		"empty when large": func(a *gosnmp.SnmpPacket) bool {
+			if len(a.Variables) > 10 {
+				a.Variables = nil
+			}
+			return true
+		},
+		"failing sensors": func(a *gosnmp.SnmpPacket) bool {
+			if holds(a, hrProcessorLoad) && !holds(a, ifName) && !holds(a, ifAlias) {
+				a.Error = gosnmp.GenErr
+			}
+			return true
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			device, served := simulated(t, 12)
+			options := stillOptions(meddle(t, served, nil, change))
+			options.Timeout = time.Second
+			client := NewClient(options)
+			checkTruth(t, device, mustPoll(t, client))
+			checkTruth(t, device, mustPoll(t, client))
+		})
+	}
+}
+
+func TestNoPartOfATableIsReturned(t *testing.T) {
+	fail := func(status gosnmp.SNMPError) func(*gosnmp.SnmpPacket) {
+		return func(a *gosnmp.SnmpPacket) { a.Error = status }
+	}
+	for want, change := range map[string]func(*gosnmp.SnmpPacket){
+		"the error TooBig":                   fail(gosnmp.TooBig),
+		"the error GenErr":                   fail(gosnmp.GenErr),
+		"denies these credentials":           fail(gosnmp.AuthorizationError),
+		"empty answers":                      func(a *gosnmp.SnmpPacket) { a.Variables = nil },
+		"loops: it gives .1.3.6.1.2.1.1.1.0": func(a *gosnmp.SnmpPacket) { a.Variables[0].Name = ".1.3.6.1.2.1.1.1.0" },
+	} {
+		_, served := simulated(t, 12)
+		answers := 0
+		address := meddle(t, served, nil, func(a *gosnmp.SnmpPacket) bool {
+			if answers++; answers > 4 {
+				change(a)
+			}
+			return true
+		})
+		if rows, _, err := NewClient(stillOptions(address)).Poll(t.Context()); rows != nil || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %d rows and error %v; want %q", len(rows), err, want)
+		}
+	}
+	_, served := simulated(t, 12)
+	served.SetFaults(agent.Faults{Loop: true})
+	if rows, _, err := NewClient(stillOptions(served.SNMP.String())).Poll(t.Context()); rows != nil || err == nil || !strings.Contains(err.Error(), "loops") {
+		t.Errorf("got %d rows and error %v from a device that loops", len(rows), err)
+	}
+}
+
+func TestAnswersFromAnotherAddress(t *testing.T) {
+	device, served := simulated(t, 8)
+	options := stillOptions(meddle(t, served, listen(t), func(*gosnmp.SnmpPacket) bool { return true }))
+	options.AnySource = true
+	checkTruth(t, device, mustPoll(t, NewClient(options)))
+
+	options.AnySource, options.Timeout = false, 50*time.Millisecond
+	if _, _, err := NewClient(options).Poll(t.Context()); !errors.Is(err, errSilent) {
+		t.Errorf("by default: %v", err)
+	}
+}
+
+func TestCancellingInterruptsARead(t *testing.T) {
+	dead := listen(t)
+	options := stillOptions(dead.LocalAddr().String())
+	options.Timeout = time.Hour
+	ctx, cancel := context.WithCancel(t.Context())
+	var asked sync.WaitGroup
+	defer asked.Wait()
+	asked.Go(func() {
+		_, _, _ = dead.ReadFrom(make([]byte, 1500))
+		cancel()
+	})
+	if _, _, err := NewClient(options).Poll(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkDeviceWith20000Interfaces(b *testing.B) {
+	device, served := simulated(b, 20_000)
+	client := NewClient(stillOptions(served.SNMP.String()))
+	checkTruth(b, device, mustPoll(b, client))
+	survey := served.Requests()
+	for b.Loop() {
+		mustPoll(b, client)
+	}
+	b.ReportMetric(float64(served.Requests()-survey)/float64(b.N), "requests/op")
+}
