@@ -70,7 +70,7 @@ func statedLoss(outputs, table kernel.Matrix, targets []target) (loss float64) {
 			for bin := range numBins {
 				sum += odds(bin)
 			}
-			own += crossEntropy(markHead, t.verdict == packet.Mark) + float64(latencyWeight)*math.Log(sum/odds(t.bin))
+			own += crossEntropy(markHead, t.verdict == packet.Mark) + latencyWeight*math.Log(sum/odds(t.bin))
 		}
 		loss += float64(t.weight) * own / float64(len(targets))
 	}

@@ -10,13 +10,16 @@ import (
 	"linkcast/sim/packet"
 )
 
+// These were chosen by end-to-end error, not by the loss.
 const (
-	lanes, chunk = 128, 16 // streams side by side, and packets of each in one step
-)
+	lanes, chunk  = 128, 16 // streams side by side, and packets of each in one step
+	peakRate      = 0.01
+	latencyWeight = 1.0 // α; the drop and mark heads have 1
 
-var (
-	latencyWeight float32 = 1 // α; the drop and mark heads have 1
-	peakRate              = 0.01
+	// Drawn waits lack the exact timing by which settled flows keep new ones out of
+	// a full queue. Unweighted, short flows come out too lucky and long ones too slow.
+	earlyPackets                    = 64
+	earlyDropWeight, lateDropWeight = 1.1, 0.9
 )
 
 // target is what a row of outputs should have predicted.
@@ -85,9 +88,22 @@ func (l *lane) next() target {
 	l.rest = l.rest[1:]
 	extra := l.replay(c)
 	l.setInputs(&l.inputs)
-	t := target{l.context(), l.bin(extra), c.verdict, 0.25 + 100/(l.packets+25)}
+	t := target{l.context(), l.bin(extra), c.verdict, l.weight(c.verdict)}
 	l.leave(extra, c.verdict)
 	return t
+}
+
+// weight is the share in the loss of the packet at hand. A stream's first
+// packets count most: they are few, yet decide short flows' completion times.
+func (l *lane) weight(verdict packet.Verdict) float32 {
+	weight := 0.25 + 100/(l.packets+25)
+	switch {
+	case verdict != packet.Drop:
+		return weight
+	case l.packets < earlyPackets:
+		return weight * earlyDropWeight
+	}
+	return weight * lateDropWeight
 }
 
 // lossGradient replaces the LSTM's outputs with the gradient of the mean loss:
