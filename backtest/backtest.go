@@ -87,8 +87,13 @@ func Run(ctx context.Context, plan Plan) (*Report, error) {
 			return nil, err
 		}
 	}
+	measured := false
 	for i := range r.links {
 		r.links[i].watch.Close(r.Config.Grid.End(r.Last))
+		measured = measured || slices.Max(r.links[i].spoke[:]) > 0
+	}
+	if !measured {
+		return nil, fmt.Errorf("no link has a reading of %s from %s on, so there is nothing to test", r.Config.Target, formatTime(r.Config.Grid.End(r.TestFrom)))
 	}
 	if err := errors.Join(r.predictions.flush(), r.writeWarnings()); err != nil {
 		return nil, err

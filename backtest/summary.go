@@ -3,6 +3,7 @@ package backtest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"linkcast/alerting"
 	"linkcast/features"
 	"linkcast/forecast"
+	"linkcast/telemetry"
 )
 
 func (r *replay) summarise() *Report {
@@ -44,6 +46,12 @@ func (r *replay) summarise() *Report {
 		report.Speakers[speaker] /= max(forecasts, 1)
 	}
 	report.Horizons = r.horizons(overall)
+	for i, sums := range overall {
+		if sums.n == 0 {
+			report.Notes = append(report.Notes, fmt.Sprintf("The test has no two readings %s apart, so that horizon is not scored.",
+				telemetry.FormatDuration(r.Config.Horizons[i])))
+		}
+	}
 	r.summariseWarnings()
 	r.finishTraces()
 	return report
@@ -95,7 +103,7 @@ func (r *replay) warningScore(method string, s alerting.Score) WarningScore {
 	days := float64(r.Last-r.TestFrom+1) * r.Config.Grid.Step.Hours() / 24
 	return WarningScore{
 		Method: method, Episodes: s.Caught + s.Missed, Caught: s.Caught, Missed: s.Missed, False: s.False, F1: s.F1(),
-		MedianLeadSeconds: s.MedianLead().Seconds(), Warnings: s.Warnings, PerDay: float64(s.Warnings) / days,
+		MedianLeadSeconds: s.MedianLead().Round(min(r.Config.Grid.Step, time.Minute)).Seconds(), Warnings: s.Warnings, PerDay: float64(s.Warnings) / days,
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	maxRows     = 200_000
-	maxRiskRows = 240_000
+	maxRows     = 160_000
+	maxRiskRows = 180_000
 	// Targets further out than this many units are cut back to it.
 	largestTarget = 60
 )
@@ -61,7 +61,7 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 	}
 	groups := formGroups(states) // which keeps the order, as links are sorted
 	futures := make([]future, len(links))
-	pageSlots := features.PageSlots(len(links), ahead)
+	pageSlots := features.PageSlots(3*len(links), ahead) // short pages leave room for the rows
 	for ; first <= last; first += pageSlots {
 		end := min(first+pageSlots-1, last)
 		page, err := features.ReadPage(ctx, past, ids, first, min(end+features.Slot(ahead), last))

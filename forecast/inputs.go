@@ -101,7 +101,8 @@ func appendPeers(x []float32, l *link, g *group) []float32 {
 // appendRisk appends the risk network's inputs for a limit in bit/s, after read.
 // The first peakOutputs of them wait for placePeaks.
 func (r *reader) appendRisk(x []float32, l *link, m *features.Moment, limit float32) []float32 {
-	distance := l.rate.Change(limit) / l.rate.Unit()
+	const outOfReach = 300 // Units; an idle link would otherwise lie far outside all that was learnt
+	distance := min(max(l.rate.Change(limit)/l.rate.Unit(), -outOfReach), outOfReach)
 	for range peakOutputs {
 		x = append(x, -distance)
 	}

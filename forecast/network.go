@@ -52,7 +52,7 @@ func (r recipe) train(ctx context.Context, examples sae.Examples) (network, erro
 	return network{stack, findFixed(examples.X)}, stack.FineTune(ctx, examples, r.tuning)
 }
 
-// polish goes on training gently, on examples that include those held out at first.
+// polish goes on training gently, as when examples that were held out have come free.
 func (r recipe) polish(ctx context.Context, n *network, examples sae.Examples) error {
 	r.tuning.Steps, r.tuning.Rate, r.tuning.Seed = r.tuning.Steps/4, r.tuning.Rate/4, ^r.tuning.Seed
 	n.fixed = findFixed(examples.X)

@@ -125,7 +125,7 @@ func shareOut(links []surveyed, maxRows int) int {
 	var total float64
 	for i := range links {
 		l := &links[i]
-		l.share = 0.05
+		l.share = 0.15
 		if l.size > 0 {
 			l.share = min(max(math.Sqrt(l.size/meanSize), 0.4), 3)
 		}

@@ -195,6 +195,9 @@ func (t *trainer) trainRisk(ctx context.Context) (err error) {
 	r := t.recipe(t.risk.X, []int{64, 32}, sae.Target{Kind: sae.Logistic}, riskOutputs)
 	r.tuning.Noise = 0.07
 	t.model.Summary.LearntDiscards = t.discards >= leastDiscards
-	t.model.risk, err = r.train(ctx, t.risk)
-	return err
+	if t.model.risk, err = r.train(ctx, t.risk); err != nil {
+		return err
+	}
+	r.tuning.Noise = 0 // thinned inputs teach a caution that whole ones do not call for
+	return r.polish(ctx, &t.model.risk, t.risk)
 }
