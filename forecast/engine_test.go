@@ -91,7 +91,7 @@ func TestRiskFollowsThresholdAndCapacity(t *testing.T) {
 		readings[2][features.Capacity] *= 10
 		got := warmEngine(t, fiveMinutes, model, table, links, now-1).Step(now, readings)
 		near, far, upgraded, over := got[0], got[1], got[2], got[3]
-		if near.Chance < 0.4 || near.Outlook < near.Chance || near.Soon <= 0 || near.Soon > time.Hour {
+		if near.Chance < 0.4 || near.Soon <= 0 || near.Soon > time.Hour {
 			t.Errorf("near its threshold: %+v", near)
 		}
 		if far.Chance > 0.03 || far.Peak.Median < 0.58 || far.Peak.Median > 0.7 {

@@ -17,6 +17,8 @@ const (
 	maxRiskRows = 180_000
 	// Targets further out than this many units are cut back to it.
 	largestTarget = 60
+	// A link whose Unit is under this has not moved for a day or more.
+	idleUnit = 0.0031
 )
 
 // examples is a sample of the past, oldest first.
@@ -212,7 +214,7 @@ func (e *examples) weigh() {
 	var sum float64
 	for i, o := range e.origins {
 		weight := math.Sqrt(min(max(float64(o.unit*o.scale)*count/size, 0.05), 20)) / float64(o.share)
-		if o.unit < 0.0031 { // idle
+		if o.unit < idleUnit {
 			weight = 0.1 * count / float64(len(e.origins))
 		}
 		e.level.Weights[i] = float32(weight)

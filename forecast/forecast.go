@@ -59,12 +59,10 @@ type Forecast struct {
 	Bands []Band
 
 	// Peak is the highest congestion statistic that the link will hold for its
-	// hold time, starting within the hour. It is NaN without a capacity, as are
-	// Chance and Outlook.
-	Peak    Band
-	Chance  float64       // that an episode begins, or goes on, within the hour
-	Outlook float64       // the same within two hours
-	Soon    time.Duration // if one begins within two hours, when it most likely will; 0 if now
+	// hold time, starting within the hour. It is NaN without a capacity, as is Chance.
+	Peak   Band
+	Chance float64       // that an episode begins, or goes on, within the hour
+	Soon   time.Duration // if one begins within two hours, when it most likely will; 0 if now
 
 	// DiscardChance is the chance of more than stray discards within the hour.
 	// It is NaN for a link that has no discard counter.

@@ -75,7 +75,12 @@ func (c *scorecard) check(slot features.Slot, actual, limit float32) {
 			c.errors[speaker] += (miss - c.errors[speaker]) / c.checked
 		}
 		h.checked = min(h.checked+1, 400)
-		rate := 0.04 + 4/(h.checked+4)/float32(max(1, 4*btoi(c.modelled)))
+		// Widths move fast at first, and faster for baselines, whose first bands are a guess.
+		haste := 4 / (h.checked + 4)
+		if c.modelled {
+			haste /= 4
+		}
+		rate := 0.04 + haste
 		for side, missed := range [2]bool{actual < p.low, actual > p.high} {
 			h.widths[side] = min(max(h.widths[side]*(1+rate*(float32(btoi(missed))-missShare)), 0.05), 20)
 		}

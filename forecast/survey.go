@@ -85,7 +85,11 @@ func (s *setting) pickLinks(ctx context.Context, past features.Source, fleet []L
 
 	day := min(s.Grid.Steps(24*time.Hour), s.WarmSlots())
 	troubled := make([]bool, len(runs))
-	err := inParallel(ctx, btoi(len(fleet) > limit)*min(len(runs), maxScouted/max(day, 288)/runLength), func(i int) error {
+	scouted := min(len(runs), maxScouted/max(day, 288)/runLength)
+	if len(fleet) <= limit {
+		scouted = 0
+	}
+	err := inParallel(ctx, scouted, func(i int) error {
 		for _, l := range runs[i] {
 			series, err := past.Series(ctx, l.ID, last-features.Slot(day)+1, last)
 			if err != nil {

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"linkcast/features"
@@ -101,7 +102,7 @@ func (l *link) limit() float64 { return l.Threshold * l.sensors.Capacity() }
 func (f *Forecast) blank() {
 	nan := math.NaN()
 	unknown := Band{nan, nan, nan}
-	*f = Forecast{Link: f.Link, Bands: f.Bands, Peak: unknown, Chance: nan, Outlook: nan, DiscardChance: nan}
+	*f = Forecast{Link: f.Link, Bands: f.Bands, Peak: unknown, Chance: nan, DiscardChance: nan}
 	for i := range f.Bands {
 		f.Bands[i] = unknown
 	}
@@ -170,13 +171,13 @@ func (w *worker) setRisk(f *Forecast, i int, l *link, modelled bool) {
 	share := func(move float32) float64 { return min(l.rate.After(move)/l.sensors.Capacity(), 1) }
 	f.Peak = Band{share(peak[0]), share(peak[1]), share(peak[2])}
 	if l.peaks.Held() >= float32(limit) {
-		f.Chance, f.Outlook = 1, 1
+		f.Chance = 1
 		return
 	}
 	for j := 1; j < len(chances); j++ {
 		chances[j] = max(chances[j], chances[j-1])
 	}
-	f.Chance, f.Outlook, f.Soon = float64(chances[2]), float64(chances[3]), medianWait(chances)
+	f.Chance, f.Soon = float64(chances[slices.Index(riskSpans[:], time.Hour)]), medianWait(chances)
 }
 
 // guessRisk stands in for the model: the link goes on from the load that it
