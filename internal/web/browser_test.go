@@ -95,6 +95,11 @@ func checkRefresh(b *browsertest.Browser, root string, source *fakeSource) {
 	b.Await("document.querySelector('.heat i')")
 	b.Value("window.firstCanvas = document.querySelector('canvas')")
 
+	b.Value("getSelection().selectAllChildren(document.querySelector('h1'))")
+	b.Await("document.getElementById('live').textContent == 'Paused'")
+	b.Value("document.getElementById('live').click()")
+	b.Expect("document.getElementById('live').textContent", "Live")
+
 	next := *source.Snapshot()
 	next.Time, next.Links, next.Alerts, next.Loading = origin.Add(grid.Step), slices.Clone(next.Links), nil, 0.5
 	next.Links[0].Chance = 0.37

@@ -138,12 +138,14 @@ func linkCharts(link *status.Link, h *history, horizons []time.Duration) (traffi
 // pressure is the congestion statistic as a rate, where it stands visibly above
 // the traffic. It explains episodes on a link whose mean is under the threshold.
 func pressure(r *features.Reading) float64 {
-	const visible = 0.02
-	if congestion := r.Congestion(); congestion > r.Utilisation()+visible {
+	if congestion := r.Congestion(); strained(congestion, r.Utilisation()) {
 		return congestion * r[features.Capacity]
 	}
 	return math.NaN()
 }
+
+// strained reports whether discards or queueing raise congestion enough to mention.
+func strained(congestion, utilisation float64) bool { return congestion > utilisation+0.03 }
 
 func anyKnown(values []float64) bool {
 	return slices.ContainsFunc(values, func(v float64) bool { return !math.IsNaN(v) })

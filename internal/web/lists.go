@@ -35,10 +35,9 @@ func linksPage(r *request) (*linksBody, error) {
 	if err != nil {
 		return nil, err
 	}
-	const alertsShown = 3
 	body := &linksBody{
 		Counts:    countLinks(r.snapshot.Links),
-		Newest:    r.snapshot.Alerts[:min(len(r.snapshot.Alerts), alertsShown)],
+		Newest:    newestAlerts(r.snapshot.Alerts),
 		Rows:      convert(links, func(l *status.Link) linkRow { return linkRow{Link: l} }),
 		Paging:    paging,
 		SparkSpan: r.sparkSpan(),
@@ -48,6 +47,17 @@ func linksPage(r *request) (*linksBody, error) {
 	}
 	body.SparkError = r.addSparklines(body.Rows)
 	return body, nil
+}
+
+// newestAlerts picks as many as fit beside the scorecard, and one for each link.
+func newestAlerts(alerts []alerting.Alert) (newest []alerting.Alert) {
+	const room = 2
+	for i := 0; i < len(alerts) && len(newest) < room; i++ {
+		if !slices.ContainsFunc(newest, func(a alerting.Alert) bool { return a.Link == alerts[i].Link }) {
+			newest = append(newest, alerts[i])
+		}
+	}
+	return newest
 }
 
 // addSparklines gives up on a slow store, so that the ranking still shows.

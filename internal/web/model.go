@@ -22,7 +22,7 @@ type skillRow struct {
 
 type skillCell struct {
 	Error, Bar float64
-	Best       bool
+	Best       bool // of all, last value included
 }
 
 type speakerRow struct {
@@ -62,7 +62,7 @@ func tabulateSkill(skills []status.Skill) (horizons []time.Duration, rows []skil
 			row = len(rows)
 			rows = append(rows, skillRow{s.Forecaster, slices.Repeat([]skillCell{{Error: math.NaN(), Bar: math.NaN()}}, len(horizons))})
 		}
-		rows[row].Cells[slices.Index(horizons, s.Horizon)] = skillCell{s.Error, s.Error / min(worst, longestBar), s.Error == best[s.Horizon]}
+		rows[row].Cells[slices.Index(horizons, s.Horizon)] = skillCell{s.Error, s.Error / min(worst, longestBar), s.Error == min(best[s.Horizon], 1)}
 	}
 	return horizons, rows
 }

@@ -52,6 +52,8 @@ func parsePage(name string) *template.Template {
 		"scoreWindow": func() time.Duration { return status.ScoreWindow },
 		"scorecard":   func(s alerting.Score) scorecard { return scorecard{s} },
 		"alertLabel":  labelAlert,
+		"chance":      formatChance,
+		"strained":    strained,
 		"isDown":      isDown,
 		"over":        func(a, b float64) float64 { return a / b },
 		"complement":  func(share float64) float64 { return 1 - share },
@@ -83,6 +85,17 @@ func newFrame[T any](r *request, address *url.URL, name string, body T) *frame[T
 		Snapshot: r.snapshot, Name: name, Root: "./" + strings.Repeat("../", depth),
 		Now: r.now, Query: r.query, Devices: countDevices(r.source.Devices()), Body: body,
 	}
+}
+
+// formatChance never rounds a forecast to a certainty.
+func formatChance(chance float64) string {
+	switch {
+	case chance < 0.01:
+		return "<1%"
+	case chance > 0.99:
+		return ">99%"
+	}
+	return look.Share(chance)
 }
 
 // tab is one choice of a parameter.

@@ -59,6 +59,7 @@ func TestPagesSayWhatIsGoingOn(t *testing.T) {
 		"device down":  {nil, "devices", "1 of 3 devices not answering"},
 		"model's age":  {nil, "model", "trained 7 h 1 min ago"},
 		"skill":        {nil, "model", "model90%60% last value100%100% last week–130%"},
+		"discarding":   {func(_ *fakeSource, s *status.Snapshot) { s.Links[1].Congestion, s.Links[1].Discards = 0.95, 900 }, "", "discarding at 28%"},
 		"first poll":   {empty, "", "A rate takes two polls, 5 min apart"},
 		"no model":     {empty, "model", "No model yet"},
 		"no alerts":    {empty, "alerts", "linkcast alert test"},

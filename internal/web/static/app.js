@@ -65,17 +65,25 @@
   }
 
   // Rows must not move under someone who is copying from them.
-  const resting = () => document.hidden || live.classList.contains("paused") || getSelection().type === "Range";
+  let paused = false;
+  const held = () => paused || getSelection().type === "Range";
+  const resting = () => document.hidden || held();
+
+  function showHeld() {
+    live.textContent = live.classList.toggle("paused", held()) ? "Paused" : "Live";
+  }
 
   function schedule() {
     timer = setTimeout(() => (resting() ? schedule() : refresh()), Number(document.body.dataset.refresh));
   }
 
   live.addEventListener("click", () => {
-    const paused = live.classList.toggle("paused");
-    live.textContent = paused ? "Paused" : "Live";
+    paused = !held();
+    getSelection().removeAllRanges();
+    showHeld();
     if (!paused) refresh();
   });
+  document.addEventListener("selectionchange", showHeld);
   document.addEventListener("visibilitychange", () => resting() || refresh());
 
   document.addEventListener("input", ({ target }) => {
