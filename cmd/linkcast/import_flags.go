@@ -66,9 +66,14 @@ func readingFlags(cmd *cobra.Command) *history.Options {
 
 // spanFlags adds --from and --to.
 func spanFlags(cmd *cobra.Command, from, to *time.Time, purpose string) {
+	timeFlag(cmd, from, "from", "first `time` "+purpose+", in UTC unless it says otherwise")
+	timeFlag(cmd, to, "to", "last `time` "+purpose)
+}
+
+// timeFlag adds a flag that takes a date, with or without a time and a zone.
+func timeFlag(cmd *cobra.Command, value *time.Time, name, usage string) {
 	layouts := []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly}
-	cmd.Flags().TimeVar(from, "from", time.Time{}, layouts, "first `time` "+purpose+", in UTC unless it says otherwise")
-	cmd.Flags().TimeVar(to, "to", time.Time{}, layouts, "last `time` "+purpose)
+	cmd.Flags().TimeVar(value, name, time.Time{}, layouts, usage)
 }
 
 // printSourceWarnings tells the user what to look into before trusting what was read.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"log/slog"
 	"os"
 
@@ -15,7 +14,6 @@ import (
 	"linkcast/internal/control"
 	"linkcast/internal/daemon"
 	"linkcast/store"
-	"linkcast/telemetry"
 )
 
 // configFlag adds --config to a command that cannot do without it.
@@ -56,11 +54,6 @@ func inWorkspace(ctx context.Context, configPath string, do func(*workspace) err
 		return err
 	}
 	return errors.Join(do(w), w.Close())
-}
-
-// importSeries stores history in a config's data folder.
-func importSeries(ctx context.Context, configPath string, history iter.Seq2[telemetry.Series, error]) error {
-	return inWorkspace(ctx, configPath, func(w *workspace) error { return w.Import(ctx, history) })
 }
 
 func newLogger(w io.Writer, level slog.Level) *slog.Logger {

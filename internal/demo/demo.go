@@ -48,7 +48,7 @@ func Run(ctx context.Context, listen, version string, out io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(cfg.DataDir)
-	cfg.Listen = listen
+	cfg.Listen, cfg.Forecast.Retrain = listen, replayed+24*time.Hour
 	cfg.Collect.Credentials = map[string]collector.Credentials{"demo": {Community: agent.DefaultCommunity}}
 	for _, device := range devices.Devices {
 		cfg.Collect.Devices = append(cfg.Collect.Devices, collector.Device{Name: device.Name, Address: device.SNMP.String()})
@@ -60,7 +60,7 @@ func Run(ctx context.Context, listen, version string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "Simulating %d switches with %d links, and learning from %.0f days of their history...\n",
 		len(network.Devices), len(network.Links()), history.Hours()/24)
-	err = d.Import(ctx, network.History(telemetry.At(start.Add(-history)), telemetry.At(start), cfg.Interval))
+	err = d.Backend.Import(ctx, network.History(telemetry.At(start.Add(-history)), telemetry.At(start), cfg.Interval))
 	if err == nil {
 		err = d.Replay(ctx, start.Add(-replayed))
 	}

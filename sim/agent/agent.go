@@ -25,6 +25,7 @@ type Options struct {
 	Clock telemetry.Clock // the machine's if nil
 	Host  netip.Addr      // 127.0.0.1 if unset
 	SNMP  *SNMPOptions    // nil for no SNMP
+	GNMI  *GNMIOptions    // nil for no gNMI
 }
 
 // SNMPOptions are the settings of SNMP v1 and v2c.
@@ -56,11 +57,16 @@ func Start(f *fleet.Fleet, options Options) (*Server, error) {
 		s.Devices = append(s.Devices, device)
 		s.named[device.Name] = device
 	}
+	var err error
 	if options.SNMP != nil {
-		if err := s.serveSNMP(options.Host, *options.SNMP); err != nil {
-			s.Close()
-			return nil, err
-		}
+		err = s.serveSNMP(options.Host, *options.SNMP)
+	}
+	if err == nil && options.GNMI != nil {
+		err = s.serveGNMI(options.Host, *options.GNMI)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }

@@ -1,6 +1,12 @@
 package agent
 
-import "time"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Faults are a device's ways of misbehaving. The zero value has none.
 type Faults struct {
@@ -24,4 +30,30 @@ type Faults struct {
 	Loop bool
 	// Silent makes the device take requests and answer none.
 	Silent bool
+}
+
+// namedFaults are the faults that can be asked for by name, at a fixed strength.
+var namedFaults = map[string]func(*Faults){
+	"reboot":   func(f *Faults) { f.RebootEvery = 2 * time.Hour },
+	"renumber": func(f *Faults) { f.RebootEvery, f.Renumber = 2*time.Hour, true },
+	"wrap32":   func(f *Faults) { f.Only32Bit = true },
+	"wrap64":   func(f *Faults) { f.Near64BitWrap = true },
+	"loss":     func(f *Faults) { f.Loss = 0.1 },
+	"slow":     func(f *Faults) { f.Delay = time.Second },
+	"toobig":   func(f *Faults) { f.MaxValues = 30 },
+	"loop":     func(f *Faults) { f.Loop = true },
+	"silence":  func(f *Faults) { f.Silent = true },
+}
+
+// FaultNames lists the names that Add takes.
+func FaultNames() []string { return slices.Sorted(maps.Keys(namedFaults)) }
+
+// Add switches a fault on by its name.
+func (f *Faults) Add(name string) error {
+	add := namedFaults[strings.ToLower(name)]
+	if add == nil {
+		return fmt.Errorf("unknown fault %q: choose from %s", name, strings.Join(FaultNames(), ", "))
+	}
+	add(f)
+	return nil
 }

@@ -1,13 +1,20 @@
 package agent
 
 import (
+	"bytes"
 	"maps"
+	"os/exec"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/gosnmp/gosnmp"
 
 	"linkcast/collector/snmp"
+	"linkcast/internal/testenv"
+	"linkcast/sim/fleet"
 	"linkcast/telemetry"
 )
 
@@ -34,4 +41,64 @@ func TestPollsEqualHistory(t *testing.T) {
 		}
 		r.clock.advance(5 * time.Minute)
 	}
+}
+
+func TestNetSNMPWalks(t *testing.T) {
+	bulkwalk, walk := testenv.Program(t, "snmpbulkwalk"), testenv.Program(t, "snmpwalk")
+	r := newSNMPRig(t)
+	device, port := r.Devices[0], r.fleet.Devices[0].Ports[0]
+	run := func(program, version string) string {
+		said, _ := exec.Command(program, "-v"+version, "-c", DefaultCommunity, "-m", "", "-On", "-t", "20", device.SNMP.String(), "1.3.6").CombinedOutput()
+		return string(said[max(bytes.Index(said, []byte(".1.3.6")), 0):]) // at first use it tells of folders that it makes
+	}
+	sample := port.Sample(noon)
+	octets := ".1.3.6.1.2.1.31.1.1.1.6.1 = Counter64: " + strconv.FormatUint(sample.Values[telemetry.InOctets], 10) + "\n"
+	name := `.1.3.6.1.2.1.31.1.1.1.1.1 = STRING: "` + port.ID.Name + `"`
+	if said := run(bulkwalk, "2c"); !strings.Contains(said, octets) || !strings.Contains(said, name) || said != run(walk, "2c") {
+		t.Errorf("by v2c:\n%s", said)
+	}
+	if said := run(walk, "1"); strings.Contains(said, "Counter64") || !strings.Contains(said, name) {
+		t.Errorf("by v1:\n%s", said)
+	}
+	for faults, want := range map[Faults]string{{Loop: true}: "OID not increasing", {MaxValues: 5}: "tooBig"} {
+		device.SetFaults(faults)
+		if said := run(bulkwalk, "2c"); !strings.Contains(said, want) {
+			t.Errorf("with %+v:\n%s", faults, said)
+		}
+	}
+}
+
+func TestRebootRestartsCountersAndRenumbers(t *testing.T) {
+	r := newSNMPRig(t)
+	device, id := r.Devices[0], r.fleet.Devices[0].Ports[0].ID
+	before := poll(t, newCollector(device, snmp.V2c))[id]
+	device.SetFaults(Faults{Renumber: true})
+	device.Reboot()
+	r.clock.advance(RebootTime + time.Minute)
+	after := poll(t, newCollector(device, snmp.V2c))[id]
+	want := r.fleet.Rate(id.Link(telemetry.In), device.Booted(), r.clock.millis()) / 8 * 60
+	if got := float64(after.Sample.Values[telemetry.InOctets]); got < want-1 || got > want+1 || after.Interface.Index == before.Interface.Index {
+		t.Errorf("%g octets at index %d, want %g at another", got, after.Interface.Index, want)
+	}
+}
+
+func FuzzRespond(f *testing.F) {
+	for _, kind := range []gosnmp.PDUType{gosnmp.GetRequest, gosnmp.GetNextRequest, gosnmp.GetBulkRequest} {
+		packet, err := (&gosnmp.SnmpPacket{
+			Version: gosnmp.Version2c, Community: DefaultCommunity, PDUType: kind, MaxRepetitions: 9,
+			Variables: []gosnmp.SnmpPDU{{Name: ".1.3.6.1.2.1.2.2.1.10.1", Type: gosnmp.Null}},
+		}).MarshalMsg()
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(packet)
+	}
+	device := newRig(f, fleet.Default(), Options{}).Devices[0]
+	f.Fuzz(func(t *testing.T, packet []byte) {
+		state, now := device.observe()
+		packet = packet[:min(len(packet), largestRequest)]
+		if answer := new(responder).respond(view{state: state, device: device.simulated, now: now}, packet, DefaultCommunity); len(answer) > 65507 {
+			t.Errorf("an answer of %d bytes", len(answer))
+		}
+	})
 }
