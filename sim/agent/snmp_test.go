@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"maps"
 	"os/exec"
 	"strconv"
@@ -49,12 +48,12 @@ func TestNetSNMPWalks(t *testing.T) {
 	device, port := r.Devices[0], r.fleet.Devices[0].Ports[0]
 	run := func(program, version string) string {
 		said, _ := exec.Command(program, "-v"+version, "-c", DefaultCommunity, "-m", "", "-On", "-t", "20", device.SNMP.String(), "1.3.6").CombinedOutput()
-		return string(said[max(bytes.Index(said, []byte(".1.3.6")), 0):]) // at first use it tells of folders that it makes
+		return string(said)
 	}
 	sample := port.Sample(noon)
 	octets := ".1.3.6.1.2.1.31.1.1.1.6.1 = Counter64: " + strconv.FormatUint(sample.Values[telemetry.InOctets], 10) + "\n"
 	name := `.1.3.6.1.2.1.31.1.1.1.1.1 = STRING: "` + port.ID.Name + `"`
-	if said := run(bulkwalk, "2c"); !strings.Contains(said, octets) || !strings.Contains(said, name) || said != run(walk, "2c") {
+	if said := run(bulkwalk, "2c"); !strings.Contains(said, octets) || !strings.Contains(said, name) || !strings.HasSuffix(said, run(walk, "2c")) {
 		t.Errorf("by v2c:\n%s", said)
 	}
 	if said := run(walk, "1"); strings.Contains(said, "Counter64") || !strings.Contains(said, name) {

@@ -90,8 +90,8 @@ func TestRhythmsAndGrowth(t *testing.T) {
 	}
 	const day, week = 24 * time.Hour, 7 * 24 * time.Hour
 	for name, ratio := range map[string]float64{
-		"afternoon over dawn":    total(aMonday.Add(14*time.Hour), 2*time.Hour) / total(aMonday.Add(5*time.Hour), 2*time.Hour),
-		"weekdays over weekend":  total(aMonday, 5*day) / total(aMonday.Add(5*day), 2*day),
+		"afternoon over dawn":   total(aMonday.Add(14*time.Hour), 2*time.Hour) / total(aMonday.Add(5*time.Hour), 2*time.Hour),
+		"weekdays over weekend": total(aMonday, 5*day) / total(aMonday.Add(5*day), 2*day),
 	} {
 		if ratio < 1.02 {
 			t.Errorf("%s is %.3f", name, ratio)
