@@ -31,7 +31,7 @@ func (c *leapingClock) Now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.slow {
-		c.now = c.now.Add(time.Duration(c.random.Int64N(int64(3 * time.Second))))
+		c.now = c.now.Add(time.Duration(c.random.Int64N(int64(8 * time.Second))))
 	}
 	return c.now
 }
@@ -168,6 +168,7 @@ func TestRatesAreTrueOrGaps(t *testing.T) {
 		"32 bits and reboots":   {always(agent.Faults{Only32Bit: true, RebootEvery: time.Hour, Renumber: true}), 1e9},
 		"loss":                  {always(agent.Faults{Loss: 0.05}), anySpeed},
 		"slow answers":          {func(since time.Duration) trouble { return trouble{slow: since > 0} }, anySpeed},
+		"slow at first":         {func(since time.Duration) trouble { return trouble{slow: since < time.Hour} }, anySpeed},
 		"64 bits come and go": {func(since time.Duration) trouble {
 			return trouble{Faults: agent.Faults{Only32Bit: since/time.Hour == 1}}
 		}, 1e9},
@@ -189,7 +190,7 @@ func BenchmarkWeekOfFaults(b *testing.B) {
 			random := rand.New(rand.NewPCG(7, uint64(since/spell)))
 			oneIn := func(n int) bool { return random.IntN(n) == 0 }
 			t := trouble{agent.Faults{RebootEvery: 9 * time.Hour, Renumber: true, Near64BitWrap: true, Only32Bit: oneIn(5), Loop: oneIn(30), Silent: oneIn(30)}, false}
-			t.slow = oneIn(5) && since > 0
+			t.slow = oneIn(5)
 			if oneIn(5) {
 				t.Loss = 0.05
 			}

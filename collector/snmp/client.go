@@ -97,7 +97,7 @@ func (c *Client) poll(ctx context.Context) (rows []telemetry.Row, notes []string
 			notes = append(notes, "cannot read which ports are bundled: "+err.Error())
 		}
 	}
-	rows = c.rows(ports)
+	rows = c.rows(ports, c.agentClock.endPoll(2*s.slow))
 	if c.options.Interval > 0 {
 		notes = append(notes, c.widener.widen(ports, rows, &c.options)...)
 	}
@@ -143,10 +143,13 @@ func (c *Client) readInterfaces(s *session) (ports []port, isNewSurvey bool, err
 	return ports, true, nil
 }
 
-func (c *Client) rows(ports []port) []telemetry.Row {
+func (c *Client) rows(ports []port, corrections uint64) []telemetry.Row {
 	rows := make([]telemetry.Row, len(ports), len(ports)+1)
 	for i := range ports {
 		rows[i] = telemetry.Row{Interface: c.survey.interfaces[i], Sample: ports[i].sample()}
+		if sample := &rows[i].Sample; corrections > 0 && c.options.Interval > 0 {
+			sample.Set(telemetry.Discontinuity, sample.Values[telemetry.Discontinuity]+corrections)
+		}
 		if boot := c.boot.boot.Unix(); boot > 0 {
 			rows[i].Sample.Set(telemetry.Boot, uint64(boot))
 		}

@@ -40,7 +40,7 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 	}
 	security.apply(agent)
 	s := &session{ctx: ctx, agent: agent, clock: c.options.Clock, size: &c.size, agentClock: &c.agentClock}
-	if c.options.Interval > 0 && security.Version != V1 {
+	if c.options.Interval > 0 {
 		s.slow = max(c.options.Interval/400, 5*tick)
 	}
 	if err := agent.Connect(); err != nil {

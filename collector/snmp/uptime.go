@@ -40,13 +40,33 @@ func (b *bootTracker) observe(ticks uint32, now time.Time) (restarted bool) {
 type agentClock struct {
 	ticks uint32
 	time  telemetry.Millis // 0 until the device has told its uptime
+	doubt time.Duration    // how late time may be; a quick answer settles it
+
+	corrected, correctedBefore time.Duration // in this poll, and in the one before
+	corrections                uint64
 }
 
 func (a *agentClock) place(ticks uint32, sent, received telemetry.Millis) telemetry.Millis {
 	made := a.time.Add(time.Duration(ticks-a.ticks) * tick)
-	if a.time == 0 || ticks == a.ticks || made > received || made < sent.Add(-time.Second) {
-		made = received // the agent's clock is no help, or has drifted
+	switch late := made.Sub(received); {
+	case a.time == 0 || ticks == a.ticks || made < sent.Add(-time.Second) || late > a.doubt+time.Second:
+		// The agent's clock is no help, or has drifted.
+		made, a.doubt = received, received.Sub(sent)
+	case late > 0:
+		a.corrected += min(late, a.doubt)
+		made = received
 	}
 	a.ticks, a.time = ticks, max(made, sent)
+	a.doubt = min(a.doubt, a.time.Sub(sent))
 	return a.time
+}
+
+// endPoll returns a number that changes when earlier times have proved too late
+// to give a true rate with this poll's.
+func (a *agentClock) endPoll(tolerance time.Duration) uint64 {
+	if a.corrected+a.correctedBefore > tolerance {
+		a.corrections++
+	}
+	a.corrected, a.correctedBefore = 0, a.corrected
+	return a.corrections
 }
