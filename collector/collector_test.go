@@ -52,13 +52,13 @@ func start(t testing.TB, config string, options Options) *Collector {
 	return c
 }
 
-func serve(t testing.TB, config fleet.Config, clock telemetry.Clock) (*fleet.Fleet, *agent.Server) {
+func serve(t testing.TB, config fleet.Config, clock telemetry.Clock, streams *agent.GNMIOptions) (*fleet.Fleet, *agent.Server) {
 	t.Helper()
 	f, err := fleet.New(config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := agent.Start(f, agent.Options{Clock: clock, SNMP: &agent.SNMPOptions{}})
+	server, err := agent.Start(f, agent.Options{Clock: clock, SNMP: &agent.SNMPOptions{}, GNMI: streams})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +90,7 @@ func awaitHealth(t *testing.T, c *Collector, device string, reached func(Health)
 func isUp(h Health) bool { return h.Up }
 
 func TestDeadDevicesHoldUpNoOther(t *testing.T) {
-	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 8}, stoppedClock{})
+	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 8}, stoppedClock{}, nil)
 	config, dead := lab+"devices:\n", deadDevice(t)
 	for i := range 3 * concurrentFirstPolls {
 		config += fmt.Sprintf("- {name: dead%d, address: '%s', snmp: {timeout: 1m, retries: 10}}\n", i, dead)
@@ -101,7 +101,7 @@ func TestDeadDevicesHoldUpNoOther(t *testing.T) {
 
 func TestHealthFollowsTheDeviceAndTheSink(t *testing.T) {
 	fast := clock.NewFast(noon, 3000)
-	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 16}, fast)
+	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 16}, fast, nil)
 	device := server.Devices[0]
 	var full atomic.Bool
 	c := start(t, fmt.Sprintf("%sdevices: [{name: a, address: '%s', labels: {site: ams}, snmp: {timeout: 100ms}}]", lab, device.SNMP), Options{
@@ -129,7 +129,7 @@ func TestHealthFollowsTheDeviceAndTheSink(t *testing.T) {
 }
 
 func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
-	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 8}, stoppedClock{})
+	_, server := serve(t, fleet.Config{Leaves: 1, Ports: 8}, stoppedClock{}, nil)
 	config := func(devices ...string) string {
 		text := lab + "interfaces: {exclude: [{name: 'x.*'}]}\ndevices:\n"
 		for _, device := range devices {
@@ -162,7 +162,7 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 // BenchmarkLargeFleet runs in real time, for three to four minutes.
 func BenchmarkLargeFleet(b *testing.B) {
 	const devices, ports, interval, intervals = 2000, 50, time.Minute, 3
-	_, server := serve(b, fleet.Config{Leaves: devices, Ports: ports}, clock.System{})
+	_, server := serve(b, fleet.Config{Leaves: devices, Ports: ports}, clock.System{}, nil)
 	var config strings.Builder
 	for i, device := range server.Devices {
 		device.SetFaults(agent.Faults{Silent: i%10 == 0})

@@ -135,7 +135,7 @@ type trouble struct {
 func pollThrough(t testing.TB, span time.Duration, troubleAt func(since time.Duration) trouble) *accuracy {
 	const interval = 5 * time.Minute
 	clock := &leapingClock{now: noon, end: noon.Add(span), ended: make(chan struct{}), random: rand.New(rand.NewPCG(1, 2))}
-	f, server := serve(t, fleet.Config{Seed: 3, Leaves: 1, Ports: 16, HotLinks: 1}, clock)
+	f, server := serve(t, fleet.Config{Seed: 3, Leaves: 1, Ports: 16, HotLinks: 1}, clock, nil)
 	device := server.Devices[0]
 	clock.onLeap = func(now time.Time) {
 		trouble := troubleAt(now.Sub(noon))

@@ -3,6 +3,7 @@ package gnmi
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -297,5 +298,27 @@ func TestResetsChangeTheMark(t *testing.T) {
 	}
 	if mark(`"in-octets": 1`, `"in-octets": 40`) == cleared {
 		t.Error("a reset between two polls did not change the mark")
+	}
+}
+
+// BenchmarkSample takes one interface's counters from the wire.
+func BenchmarkSample(b *testing.B) {
+	leaves := &pb.Notification{Prefix: path("interfaces", "interface", "=Ethernet1")}
+	var members []string
+	for f := range telemetry.Counters.All() {
+		leaves.Update = append(leaves.Update, update(b, "uint_val: 123456789012", "state", "counters", f.String()))
+		members = append(members, fmt.Sprintf(`"%s": "123456789012"`, f))
+	}
+	for name, n := range map[string]*pb.Notification{"proto": leaves, "json": counters("Ethernet1", start, strings.Join(members, ","))} {
+		b.Run(name, func(b *testing.B) {
+			wire, _ := proto.Marshal(n)
+			s := newState()
+			for b.Loop() {
+				var received pb.Notification
+				if proto.Unmarshal(wire, &received) != nil || !s.apply(&received, start) {
+					b.Fatal("no counters")
+				}
+			}
+		})
 	}
 }

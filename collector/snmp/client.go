@@ -4,6 +4,7 @@ package snmp
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"linkcast/telemetry"
@@ -34,7 +35,6 @@ type Client struct {
 	agentClock agentClock
 	boot       bootTracker
 	survey     *survey
-	sensors    columnSet
 	widener    widener
 	cache      cacheWatch
 }
@@ -53,8 +53,12 @@ var errTooSlow = errors.New("the device takes too long to list its interfaces")
 // notes on what is amiss with them. It never returns part of a table. It
 // returns no rows where the device only repeats what it has cached.
 func (c *Client) Poll(ctx context.Context) (rows []telemetry.Row, notes []string, err error) {
+	size := c.size
 	rows, notes, err = c.poll(ctx)
 	if err != nil {
+		if c.size.values == 1 {
+			c.size = size // the size was not to blame
+		}
 		c.widener.period = 0 // leave a failing device alone until its next poll
 		return nil, nil, err
 	}
@@ -87,31 +91,38 @@ func (c *Client) poll(ctx context.Context) (rows []telemetry.Row, notes []string
 		return nil, nil, errors.New("the device restarted during the poll")
 	}
 
-	// Bundles and sensors are extras: a device that fails at them keeps its
-	// rates, and the request size that its interfaces allow.
-	spareSize := c.size
-	s.size = &spareSize
-	if isNewSurvey {
-		c.sensors = sensorColumns
-		if err := s.readBundles(c.survey.interfaces); err != nil {
-			notes = append(notes, "cannot read which ports are bundled: "+err.Error())
-		}
-	}
+	sensors, notes := c.readExtras(s, isNewSurvey)
 	rows = c.rows(ports, c.agentClock.endPoll(2*s.slow))
 	if c.options.Interval > 0 {
 		notes = append(notes, c.widener.widen(ports, rows, &c.options)...)
-	}
-	sensors, offered, err := s.readSensors(c.sensors)
-	if err != nil {
-		return rows, append(notes, "cannot read CPU and memory: "+err.Error()), nil
-	}
-	if isNewSurvey {
-		c.sensors = offered
 	}
 	if sensors.Present != 0 {
 		rows = append(rows, telemetry.Row{Interface: telemetry.Interface{ID: telemetry.InterfaceID{Device: c.options.Device}}, Sample: sensors})
 	}
 	return rows, notes, nil
+}
+
+// readExtras reads the sensors, and at a survey the bundles. A device that fails
+// at them keeps its rates and its request size, and holds up the poll only briefly.
+func (c *Client) readExtras(s *session, isNewSurvey bool) (sensors telemetry.Sample, notes []string) {
+	spareSize := c.size
+	s.size, s.agent.Retries = &spareSize, 0
+	v := c.survey
+	if isNewSurvey {
+		if err := s.readBundles(v.interfaces); err != nil {
+			v.notes = append(v.notes, "cannot read which ports are bundled: "+err.Error())
+		}
+		spareSize = c.size
+	}
+	sensors, offered, err := s.readSensors(v.sensors)
+	switch {
+	case errors.Is(err, errSilent): // lost packets; try again at the next poll
+	case err != nil:
+		v.sensors, v.notes = 0, append(v.notes, "cannot read CPU and memory: "+err.Error())
+	case v.sensors == sensorColumns:
+		v.sensors = offered
+	}
+	return sensors, slices.Clone(v.notes)
 }
 
 func (c *Client) checkUptime(s *session) (restarted bool, err error) {

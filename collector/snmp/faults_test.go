@@ -181,8 +181,12 @@ func TestNoPartOfATableIsReturned(t *testing.T) {
 			}
 			return true
 		})
-		if rows, _, err := NewClient(stillOptions(address)).Poll(t.Context()); rows != nil || err == nil || !strings.Contains(err.Error(), want) {
+		client := NewClient(stillOptions(address))
+		if rows, _, err := client.Poll(t.Context()); rows != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %d rows and error %v; want %q", len(rows), err, want)
+		}
+		if client.size.values < firstRequestSize {
+			t.Errorf("%s: requests stay at %d values, though smaller ones did not help", want, client.size.values)
 		}
 	}
 	_, served := simulated(t, 12)

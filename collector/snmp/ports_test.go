@@ -182,3 +182,35 @@ func FuzzCursor(f *testing.F) {
 		}
 	})
 }
+
+func TestWideningKeepsCountOnlyWhileItIsCertain(t *testing.T) {
+	const start = wrap32 - 1000
+	for name, c := range map[string]struct {
+		speed, seconds, octets, packets uint32
+		certain                         bool
+	}{
+		"a wrap at a gigabit":               {1e9, 14, 1.5e9, 1e6, true},
+		"a reading was missed twice":        {1e9, 42, 1.5e9, 1e6, false},
+		"idle for long":                     {1e9, 300, 0, 0, true},
+		"a fall too great for a wrap":       {1e9, 14, 4e9, 1e6, false},
+		"the packet counter fell":           {1e9, 14, 1e9, wrap32 - 5, false},
+		"ifSpeed in Mbit/s":                 {1000, 14, 1.5e9, 1e6, true},
+		"unknown speed, and few packets":    {0, 14, 1e8, 1e5, true},
+		"unknown speed, and room for wraps": {0, 14, 1.5e9, 1e6, false},
+	} {
+		var w widener
+		var rows [2]telemetry.Row
+		var notes []string
+		for i := range uint32(2) {
+			p := newPort(1, cells{ifSpeed: gauge(c.speed), ifInOctets: counter32(start + i*c.octets), ifInUcastPkts: counter32(10 + i*c.packets)})
+			p.time, rows[i].Sample = telemetry.Millis(1000*i*c.seconds), p.sample()
+			rows[i].Sample.Time = p.time
+			notes = w.widen([]port{p}, rows[i:i+1], &Options{Interval: 5 * time.Minute})
+		}
+		before, after := rows[0].Sample.Values, rows[1].Sample.Values
+		certain := before[telemetry.Discontinuity] == after[telemetry.Discontinuity]
+		if certain != c.certain || certain != (notes == nil) || certain && after[telemetry.InOctets]-before[telemetry.InOctets] != uint64(c.octets) {
+			t.Errorf("%s: certain %t, octets %d, notes %q", name, certain, after[telemetry.InOctets], notes)
+		}
+	}
+}

@@ -16,6 +16,8 @@ type survey struct {
 	expires    time.Time
 	offered    columnSet
 	polled     columnSet
+	sensors    columnSet
+	notes      []string
 	keys       []portKey
 	interfaces []telemetry.Interface
 }
@@ -33,7 +35,10 @@ func (p *port) key() portKey {
 }
 
 func newSurvey(ports []port, options *Options, now time.Time) *survey {
-	v := &survey{expires: now.Add(surveyLife), keys: make([]portKey, len(ports)), interfaces: make([]telemetry.Interface, len(ports))}
+	v := &survey{
+		expires: now.Add(surveyLife), sensors: sensorColumns,
+		keys: make([]portKey, len(ports)), interfaces: make([]telemetry.Interface, len(ports)),
+	}
 	for i, name := range uniqueNames(ports, options.Known) {
 		p := &ports[i]
 		v.offered |= p.present

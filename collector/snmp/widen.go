@@ -115,7 +115,7 @@ func gain(before, now *port, f telemetry.Field) (uint64, bool) {
 // widen replaces the rows' octets where that is needed and possible, and says where it is not.
 func (w *widener) widen(ports []port, rows []telemetry.Row, options *Options) (notes []string) {
 	old := w.tracks
-	*w = widener{read: options.Clock.Now()}
+	*w = widener{}
 	var tooFast, lost []string
 	for i := range ports {
 		p, row := &ports[i], &rows[i]
@@ -199,7 +199,7 @@ func (w *widener) follow(p *port, t *track, isBusy bool) {
 	if isBusy {
 		// One reading may be lost without harm.
 		period := wrapTime(cmp.Or(t.topSpeed, fastestWidened)) * 45 / 100
-		w.period = min(cmp.Or(w.period, period), period)
+		w.period, w.read = min(cmp.Or(w.period, period), period), cmp.Or(w.read, p.time.Time())
 	}
 }
 
