@@ -100,6 +100,7 @@ type linkCounts struct {
 	Rated     int `json:"with_chance"`
 	Warning   int `json:"warning"`
 	Congested int `json:"congested"`
+	Over      int `json:"-"` // congested, and not recovering
 }
 
 func countLinks(links []status.Link) linkCounts {
@@ -112,6 +113,9 @@ func countLinks(links []status.Link) linkCounts {
 		if l.Chance >= 0 {
 			counts.Rated++
 		}
+		if l.Congested && !recovering(l) {
+			counts.Over++
+		}
 		if l.Congested {
 			counts.Congested++
 		} else if l.Warning {
@@ -120,6 +124,10 @@ func countLinks(links []status.Link) linkCounts {
 	}
 	return counts
 }
+
+// recovering reports whether a link is back under its threshold, but not yet for
+// long enough to close its alert.
+func recovering(l *status.Link) bool { return l.Congested && l.Congestion < l.Threshold }
 
 // deviceCounts leaves a device that has not been tried yet neither up nor down.
 type deviceCounts struct {

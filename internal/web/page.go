@@ -54,6 +54,7 @@ func parsePage(name string) *template.Template {
 		"alertLabel":  labelAlert,
 		"chance":      formatChance,
 		"strained":    strained,
+		"recovering":  recovering,
 		"isDown":      isDown,
 		"over":        func(a, b float64) float64 { return a / b },
 		"complement":  func(share float64) float64 { return 1 - share },

@@ -114,7 +114,7 @@ func newFleet(links int) *fakeSource {
 	first := fakeLink(busy, "Uplink to core, Zürich", 0.82)
 	first.Warning, first.Soon, first.Record = true, 35*time.Minute, busyRecord()
 	second := fakeLink(odd, awkward, 0.5)
-	second.Congested, second.Warning = true, true
+	second.Congested, second.Warning, second.Congestion, second.Discards = true, true, 0.95, 900
 	s.Links = []status.Link{first, second, {
 		ID: bare, Rate: nan, Capacity: nan, Congestion: nan, Discards: nan, Threshold: 0.8,
 		Peak: status.Band{P10: nan, P50: nan, P90: nan}, Chance: nan, DiscardChance: nan,

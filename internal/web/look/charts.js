@@ -56,7 +56,7 @@ const look = (() => {
 
   function timeTicks(plot, ticks, axis, space, step) {
     return ticks.map((tick) => {
-      const time = new Date(tick);
+      const time = new Date(Math.round(tick)); // a zoomed scale's ticks fall just short
       if (step < 60e3) return timeFormats.second.format(time);
       const midnight = time.getHours() === 0 && time.getMinutes() === 0;
       return timeFormats[midnight || step >= 86400e3 ? "day" : "clock"].format(time);
@@ -130,25 +130,28 @@ const look = (() => {
     resizes.unobserve(element);
   }
 
+  function zoomOf({ plot, chart }) {
+    const { min, max } = plot.scales.x;
+    return min > chart.times[0] || max < chart.times.at(-1) ? { min, max } : undefined;
+  }
+
   function draw(element) {
     const chart = JSON.parse(element.dataset.chart);
     const data = [chart.times, ...chart.lines.map((line) => line.values)];
     let view = views.get(element);
+    const zoom = view && zoomOf(view);
     if (view && shape(view.chart) === shape(chart)) {
-      const zoomed = view.plot.scales.x.min > view.chart.times[0] || view.plot.scales.x.max < view.chart.times.at(-1);
       view.chart = chart;
-      view.plot.setData(data, !zoomed);
-      if (zoomed) view.plot.redraw();
-      return;
+      view.plot.setData(data);
+    } else {
+      discard(element);
+      view = { element, chart };
+      view.plot = new uPlot(options(view), data, element);
+      Object.assign(view.plot.ctx.canvas, { role: "img", ariaLabel: chart.title });
+      views.set(element, view);
+      resizes.observe(element);
     }
-    discard(element);
-    view = { element, chart };
-    element.replaceChildren();
-    view.plot = new uPlot(options(view), data, element);
-    view.plot.ctx.canvas.setAttribute("role", "img");
-    view.plot.ctx.canvas.setAttribute("aria-label", chart.title);
-    views.set(element, view);
-    resizes.observe(element);
+    if (zoom) view.plot.setScale("x", zoom);
   }
 
   // drawCharts brings the page's charts in line with their elements' data.
