@@ -65,7 +65,8 @@ func linkPage(r *request) (*linkBody, error) {
 	body.HeatMapURL = "api/v1/history" + strings.TrimPrefix(status.LinkPath(link.ID), "link") +
 		"&range=" + model.Duration(body.HeatMapSpan).String() + "&step=" + model.Duration(heatMapStep).String()
 	for _, alert := range r.snapshot.Alerts {
-		if alert.Link == link.ID || alert.Link.Device == link.ID.Device && alert.Link.Interface == "" {
+		overtaken := link.Congested && alert.Kind == alerting.CongestionExpected
+		if alert.Link == link.ID && !overtaken || alert.Link.Device == link.ID.Device && alert.Link.Interface == "" {
 			body.OpenAlerts = append(body.OpenAlerts, alert)
 		}
 	}

@@ -56,7 +56,7 @@ const look = (() => {
 
   function timeTicks(plot, ticks, axis, space, step) {
     return ticks.map((tick) => {
-      const time = new Date(Math.round(tick)); // a zoomed scale's ticks fall just short
+      const time = new Date(Math.round(tick / 1000) * 1000); // a zoomed scale's ticks fall just short
       if (step < 60e3) return timeFormats.second.format(time);
       const midnight = time.getHours() === 0 && time.getMinutes() === 0;
       return timeFormats[midnight || step >= 86400e3 ? "day" : "clock"].format(time);
