@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -119,6 +120,14 @@ func TestOnlyReadingIsAllowed(t *testing.T) {
 	}
 }
 
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkAt200000Links(b *testing.B) {
 	source := newFleet(200_000)
 	handler := Handler(source)
@@ -129,9 +138,11 @@ func BenchmarkAt200000Links(b *testing.B) {
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			b.ReportAllocs()
+			before := cpuTime(b)
 			for b.Loop() {
 				get(b, handler, c[1], http.StatusOK)
 			}
+			b.ReportMetric(1000*(cpuTime(b)-before).Seconds()/float64(b.N), "cpu-ms/op")
 		})
 	}
 }
