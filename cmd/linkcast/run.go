@@ -20,10 +20,6 @@ import (
 
 func init() { commands = append(commands, newRunCommand) }
 
-// The heap is mostly large arrays without pointers, which cost the collector
-// little: collecting often keeps a big fleet's memory close to what is live.
-const daemonGCPercent = 25
-
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run --config FILE",
@@ -42,7 +38,7 @@ func newRunCommand() *cobra.Command {
 			return err
 		}
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(daemonGCPercent)
+			debug.SetGCPercent(daemon.GCPercent)
 		}
 		log := newLogger(cmd.ErrOrStderr(), level)
 		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version})

@@ -25,6 +25,11 @@ import (
 	"linkcast/telemetry"
 )
 
+// GCPercent suits a process that runs a daemon. Its heap is mostly large arrays
+// without pointers, so collecting often costs little, and keeps a big fleet's
+// memory close to what is live.
+const GCPercent = 20
+
 // Options are what a daemon needs besides its config.
 type Options struct {
 	Clock   telemetry.Clock

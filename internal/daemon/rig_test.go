@@ -39,16 +39,17 @@ func (c *handClock) SleepUntil(ctx context.Context, t time.Time) error {
 
 // rig is a daemon on a hand-moved clock, which the test feeds with polls.
 type rig struct {
-	*testing.T
+	testing.TB
 	*Daemon
 	hands      handClock
 	configPath string
+	log        io.Writer
 	url        string
 	stop       func()
 }
 
-func newRig(t *testing.T, configText string) *rig {
-	r := &rig{T: t, configPath: filepath.Join(t.TempDir(), "linkcast.yml")}
+func newRig(t testing.TB, configText string) *rig {
+	r := &rig{TB: t, log: t.Output(), configPath: filepath.Join(t.TempDir(), "linkcast.yml")}
 	r.configure(configText)
 	r.set(monday)
 	return r
@@ -73,7 +74,7 @@ func (r *rig) slotEnd() time.Time { return r.hands.Now().Truncate(step) }
 func (r *rig) tryOpen() (*Daemon, error) {
 	cfg, err := config.Load(r.configPath)
 	r.must(err)
-	return Open(cfg, Options{Clock: &r.hands, Log: slog.New(slog.NewTextHandler(r.Output(), nil))})
+	return Open(cfg, Options{Clock: &r.hands, Log: slog.New(slog.NewTextHandler(r.log, nil))})
 }
 
 func (r *rig) open() *rig {
@@ -109,7 +110,7 @@ func (r *rig) restart() {
 }
 
 func (r *rig) awaitRound() {
-	for patience := time.Now().Add(3 * time.Minute); !r.Snapshot().Time.Equal(r.slotEnd()); time.Sleep(time.Millisecond) {
+	for patience := time.Now().Add(20 * time.Minute); !r.Snapshot().Time.Equal(r.slotEnd()); time.Sleep(time.Millisecond) {
 		if time.Now().After(patience) {
 			r.Fatalf("no round for %s", r.slotEnd())
 		}

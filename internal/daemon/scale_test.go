@@ -1,0 +1,73 @@
+package daemon
+
+import (
+	"flag"
+	"io"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strconv"
+	"testing"
+
+	"linkcast/internal/testenv"
+	"linkcast/sim/fleet"
+	"linkcast/telemetry"
+)
+
+var (
+	scaleInterfaces = flag.Int("interfaces", 2000, "the size of BenchmarkScale's fleet")
+	scaleDays       = flag.Int("days", 22, "how much history it has")
+)
+
+// BenchmarkScale reports the CPU seconds of each thing that a daemon does, and its peak memory.
+func BenchmarkScale(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(GCPercent))
+	const ports, rounds = 50, 6
+	network, err := fleet.New(fleet.Config{
+		Seed: 1, Leaves: *scaleInterfaces / ports, Ports: ports, HotLinks: *scaleInterfaces / 50, BurstyLinks: *scaleInterfaces / 200,
+	})
+	r := newRig(b, "")
+	r.must(err)
+	r.log = io.Discard
+	start, polls := telemetry.At(monday), simulatedPolls(network)
+	r.must(r.open().Backend.Import(b.Context(), network.History(telemetry.At(monday.AddDate(0, 0, -*scaleDays)).Add(-step/2), start, step)))
+	r.must(r.Close())
+	_, err = r.open().Train(b.Context())
+	r.must(err)
+	r.must(r.Close())
+
+	spent := map[string]float64{}
+	measure := func(name string, times float64, do func()) {
+		before := testenv.CPUTime()
+		do()
+		spent[name] += (testenv.CPUTime() - before).Seconds() / times
+	}
+	measure("start-s", 1, func() { r.open().start() })
+	for range rounds {
+		next := r.slotEnd().Add(step)
+		polled := polls(telemetry.At(next.Add(-step / 2)))
+		measure("store-s", rounds, func() {
+			for _, poll := range polled {
+				r.must(r.takePolled(b.Context(), poll))
+			}
+		})
+		measure("round-s", rounds, func() {
+			r.set(next)
+			r.awaitRound()
+		})
+		measure("page-s", rounds, func() { r.get("") })
+		measure("scrape-s", rounds, func() { r.get("metrics") })
+	}
+	measure("train-s", 1, func() {
+		_, err := r.Train(b.Context())
+		r.must(err)
+	})
+	for name, seconds := range spent {
+		b.ReportMetric(seconds, name)
+	}
+	process, _ := os.ReadFile("/proc/self/status")
+	if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(process); peak != nil {
+		kib, _ := strconv.ParseFloat(string(peak[1]), 64)
+		b.ReportMetric(kib/1024, "peak-MiB")
+	}
+}
