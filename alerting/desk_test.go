@@ -126,9 +126,9 @@ func TestGroupsInherit(t *testing.T) {
 func TestSentence(t *testing.T) {
 	s := Situation{
 		Link: telemetry.LinkID{Device: "spine2", Interface: "Ethernet7", Direction: telemetry.Out}, Description: "to leaf3",
-		Threshold: 0.8, Capacity: 1e10, Chance: 0.72, Soon: 25 * time.Minute, Rate: 6.1e9, Peak: 0.92, Score: Score{Caught: 5, Missed: 1, False: 2},
+		Threshold: 0.8, Capacity: 1e10, Chance: 0.72, Soon: 26 * time.Minute, Rate: 6.1e9, Peak: 0.92, Score: Score{Caught: 5, Missed: 1, False: 2},
 	}
-	const want = "spine2 Ethernet7 out (to leaf3) may congest in about 25 minutes (72% chance of passing 80%), reaching up to " +
+	const want = "spine2 Ethernet7 out (to leaf3) may congest in about 25 minutes (72% chance of passing 80% within the hour), reaching up to " +
 		"92%, from 61% of 10 Gbit/s now; in the last 30 days warnings on this link caught 5 of 6 episodes, with 2 false."
 	if got := s.Expected(); got != want {
 		t.Errorf("got %q", got)

@@ -93,7 +93,7 @@ func (s Score) MedianLead() time.Duration {
 
 // Judge scores a link's warnings against its episodes, both in order of time,
 // in the quiet time since from. Claims that an episode could still bear out at
-// now are left aside; pass Forever where the data has ended.
+// now are left aside; pass Forever where the data has ended and every warning is closed.
 func Judge(episodes, warnings []Span, from, now telemetry.Millis) Score {
 	var score Score
 	for _, warning := range warnings {

@@ -15,29 +15,33 @@ type Situation struct {
 	Score       Score
 
 	Rate, Capacity float64 // bit/s
+	Congestion     float64
 	Discards       float64 // packets a second
 
 	Chance float64
-	Soon   time.Duration // 0 if not known
-	Peak   float64       // the congestion statistic that it may reach
+	Soon   time.Duration
+	Peak   float64 // the congestion statistic that it may reach
 }
 
 // Expected is the sentence of a CongestionExpected alert.
 func (s *Situation) Expected() string {
-	when := "within the hour"
-	if s.Soon > 0 {
-		when = "in about " + inWords(s.Soon)
+	when := "at any moment"
+	if soon := s.Soon.Round(5 * time.Minute); soon > 0 {
+		when = "in about " + inWords(soon)
 	}
-	// A warning stays open for a while after its chance has fallen; never claim certainty.
-	chance := telemetry.FormatShare(min(s.Chance, 0.99))
-	return fmt.Sprintf("%s may congest %s (%s chance of passing %s), reaching up to %s, from %s now%s; %s.",
+	chance := telemetry.FormatShare(min(s.Chance, 0.99)) // a forecast is never certain
+	return fmt.Sprintf("%s may congest %s (%s chance of passing %s within the hour), reaching up to %s, from %s now%s; %s.",
 		s.name(), when, chance, telemetry.FormatShare(s.Threshold), telemetry.FormatShare(s.Peak), s.level(), s.discarding(), s.record())
 }
 
 // Congested is the sentence of a CongestedNow alert.
 func (s *Situation) Congested() string {
-	return fmt.Sprintf("%s is congested (threshold %s), now at %s%s; %s.",
-		s.name(), telemetry.FormatShare(s.Threshold), s.level(), s.discarding(), s.record())
+	state := "is congested"
+	if s.Congestion < s.Threshold {
+		state = "is recovering from congestion"
+	}
+	return fmt.Sprintf("%s %s (threshold %s), now at %s%s; %s.",
+		s.name(), state, telemetry.FormatShare(s.Threshold), s.level(), s.discarding(), s.record())
 }
 
 func (s *Situation) name() string {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -64,13 +65,19 @@ type slackMessage struct {
 var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 func forSlack(alerts []alerting.Alert) slackMessage {
-	lines := make([]string, len(alerts))
-	for i, alert := range alerts {
+	var lines []string
+	for _, alert := range alerts {
 		text := alert.Summary
 		if !alert.Resolved.IsZero() {
 			text = "Resolved: " + alert.Subject.String()
+			cameTrue := func(a alerting.Alert) bool {
+				return a.Kind == alerting.CongestedNow && a.Link == alert.Link && a.Resolved.IsZero()
+			}
+			if alert.Kind == alerting.CongestionExpected && slices.ContainsFunc(alerts, cameTrue) {
+				continue // to a reader, "resolved" would say the opposite of the next line
+			}
 		}
-		lines[i] = slackText.Replace(text) + " <" + slackText.Replace(alert.URL) + "|Details>"
+		lines = append(lines, slackText.Replace(text)+" <"+slackText.Replace(alert.URL)+"|Details>")
 	}
 	return slackMessage{strings.Join(lines, "\n")}
 }

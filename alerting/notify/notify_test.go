@@ -141,7 +141,9 @@ func TestWebhookIsToldOnceAcrossOutageAndRestart(t *testing.T) {
 }
 
 func TestSlackKeepsDescriptionsAsText(t *testing.T) {
-	got := forSlack([]alerting.Alert{firing("<!channel> & co")}).Text
+	expected, congested := firing("<!channel> & co"), firing("<!channel> & co")
+	congested.Kind = alerting.CongestedNow
+	got := forSlack([]alerting.Alert{resolved(expected), congested}).Text
 	if want := "&lt;!channel&gt; &amp; co may congest <http://127.0.0.1:9742/link|Details>"; got != want {
 		t.Errorf("got %q", got)
 	}

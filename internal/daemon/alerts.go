@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"linkcast/alerting"
+	"linkcast/collector/history/prometheus"
 	"linkcast/internal/status"
 	"linkcast/telemetry"
 )
@@ -128,7 +129,8 @@ func (d *Daemon) unseenDevices(now time.Time, open []alerting.Alert, base string
 		unseen := now.Sub(cmp.Or(device.LastSuccess, d.started)) > unseenIntervals*d.grid.Step || wasOpen[device.Name] && device.LastSuccess.IsZero()
 		delete(wasOpen, device.Name)
 		whole := telemetry.Interface{ID: telemetry.InterfaceID{Device: device.Name}}
-		if unseen && !device.Up && !cfg.Alerts.Windows(&whole, cfg.TimeZone.Location).Touch(telemetry.At(now), d.grid.Step) {
+		loading := device.Protocol == string(prometheus.Protocol) && device.Error == ""
+		if unseen && !device.Up && !loading && !cfg.Alerts.Windows(&whole, cfg.TimeZone.Location).Touch(telemetry.At(now), d.grid.Step) {
 			c := concern(device.Name)
 			c.Labels, c.Summary = device.Labels, alerting.Unseen(device.Name, now, device.LastSuccess, device.Error)
 			concerns = append(concerns, c)

@@ -92,7 +92,8 @@ func (r *rounds) byRisk(forecasts []forecast.Forecast) []int {
 func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle string, quiet bool) []alerting.Concern {
 	situation := alerting.Situation{
 		Link: link.ID, Description: link.Description, Threshold: link.Threshold, Score: link.Record.Score,
-		Rate: link.Rate, Capacity: link.Capacity, Discards: link.Discards, Chance: link.Chance, Soon: link.Soon, Peak: link.Peak.P90,
+		Rate: link.Rate, Capacity: link.Capacity, Congestion: link.Congestion, Discards: link.Discards,
+		Chance: link.Chance, Soon: link.Soon, Peak: link.Peak.P90,
 	}
 	measured := !math.IsNaN(link.Congestion)
 	if link.Congested {
@@ -102,7 +103,8 @@ func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle strin
 		}
 		concerns = append(concerns, concern)
 	}
-	if link.Warning {
+	// A warning that has come true gives way to CongestedNow.
+	if link.Warning && quiet && !link.Congested {
 		concern := alerting.Concern{Subject: alerting.Subject{Kind: alerting.CongestionExpected, Link: link.ID}, Bundle: bundle, Urgency: link.Chance}
 		if measured && !math.IsNaN(link.Chance) {
 			concern.Summary = situation.Expected()
@@ -114,8 +116,6 @@ func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle strin
 			concern.Withheld = "there is too little history to trust the forecast"
 		case link.Record.Score.Poor():
 			concern.Withheld = "most of this link's warnings have been false"
-		case !quiet:
-			concern.Withheld = "the link is congested, or was within the hour"
 		}
 		concerns = append(concerns, concern)
 	}

@@ -60,7 +60,7 @@ func Run(ctx context.Context, listen, version string, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "Simulating %d switches with %d links, and learning from %.0f days of their history...\n",
 		len(network.Devices), len(network.Links()), history.Hours()/24)
-	err = d.Backend.Import(ctx, network.History(telemetry.At(start.Add(-history)), telemetry.At(start), cfg.Interval))
+	err = d.Backend.Import(ctx, network.History(telemetry.At(start.Add(-history-cfg.Interval/2)), telemetry.At(start), cfg.Interval))
 	if err == nil {
 		err = d.Replay(ctx, start.Add(-replayed))
 	}
