@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"linkcast/collector/iftype"
@@ -58,6 +60,7 @@ func newPolledInterface(row *telemetry.Row) polledInterface {
 }
 
 func printPoll(w io.Writer, format output.Format, rows []telemetry.Row) error {
+	slices.SortStableFunc(rows, func(a, b telemetry.Row) int { return cmp.Compare(a.Interface.Index, b.Interface.Index) })
 	shown := telemetry.Counters
 	if format == output.AsTable { // all of them would not fit a screen
 		shown = telemetry.Fields(telemetry.InOctets, telemetry.OutOctets, telemetry.InDiscards, telemetry.OutDiscards)

@@ -222,6 +222,8 @@ func explain(err error, password telemetry.Secret) error {
 			return fmt.Errorf("cannot trust the device's certificate (give its CA or server name): %s", strings.TrimRight(certificate, `"`))
 		case mentions("does not look like a TLS handshake"):
 			return errors.New("the device does not speak TLS on this port (choose plaintext to do without)")
+		case mentions("error reading server preface") && !mentions("tls:"):
+			return errors.New("the device hung up at once: it may want TLS or a client certificate, or this is not its gNMI port")
 		case mentions("certificate required"), mentions("bad certificate"), mentions("unknown certificate authority"):
 			return errors.New("the device wants a client certificate that it trusts")
 		}
