@@ -19,7 +19,7 @@ func newSimCompareCommand() *cobra.Command {
 		Use:   "compare",
 		Short: "Measure learned clusters, and two controls, against the full simulation",
 		Long: "Trains a model for each number of clusters, and prints its errors and speed-up beside those of a\n" +
-			"fixed-latency stand-in and of simulating only the kept flows. The defaults take about seven minutes.",
+			"fixed-latency stand-in and of simulating only the kept flows. The defaults take about six minutes.",
 		Example: "  linkcast sim compare --plot cdfs.svg\n  linkcast sim compare --clusters 32 --size macro,1x16,1x32 --views 4",
 		Args:    cobra.NoArgs,
 	}

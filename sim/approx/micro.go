@@ -19,7 +19,7 @@ const (
 	// Drawn waits lack the exact timing by which settled flows keep new ones out of
 	// a full queue. Unweighted, short flows come out too lucky and long ones too slow.
 	earlyPackets                    = 64
-	earlyDropWeight, lateDropWeight = 1.1, 0.9
+	earlyDropWeight, lateDropWeight = 1.04, 0.93
 )
 
 // target is what a row of outputs should have predicted.

@@ -85,7 +85,9 @@ func Plot(w io.Writer, format string, rows ...Row) error {
 }
 
 func plotMeasure(row Row, measure int) (*plot.Plot, error) {
+	const legendPlot = 2 // the slowdown's has an empty corner
 	p := plot.New()
+	p.Legend.TextStyle.Font.Size = 10
 	p.Add(plotter.NewGrid())
 	for i, curve := range row.Curves {
 		m := curve.Sample.Measures()[measure]
@@ -105,12 +107,12 @@ func plotMeasure(row Row, measure int) (*plot.Plot, error) {
 		}
 		line.Color, line.Dashes, line.Width = plotutil.DarkColors[i%len(plotutil.DarkColors)], plotutil.Dashes(i), 1.3
 		p.Add(line)
-		if measure == 0 && len(row.Curves) > 1 {
+		if measure == legendPlot && len(row.Curves) > 1 {
 			p.Legend.Add(curve.Name, line)
 		}
 	}
 	if measure == 0 {
-		p.Title.Text, p.Y.Label.Text, p.Legend.Top, p.Legend.Left = row.Title, "share at or below", true, true
+		p.Title.Text, p.Y.Label.Text = row.Title, "share at or below"
 	}
 	if p.X.Min > p.X.Max {
 		p.X.Min, p.X.Max = 1, 1
