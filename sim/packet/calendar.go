@@ -23,8 +23,9 @@ const (
 	digitBits = 7 // two digits cover order
 	digitMask = 1<<digitBits - 1
 
-	ringWindows = 1024
-	never       = math.MaxInt64
+	ringWindows   = 1024
+	smallestSpare = 16
+	never         = math.MaxInt64
 )
 
 // calendar files events by window: near ones in a ring, far ones in a heap.
@@ -58,11 +59,21 @@ func (c *calendar) addSlowly(window int64, e event) {
 		return
 	}
 	slot := window & (ringWindows - 1)
-	if last := len(c.spare) - 1; c.ring[slot] == nil && last >= 0 {
-		c.ring[slot], c.spare = c.spare[last], c.spare[:last]
+	// An alarm waits alone for long, and would keep a large slice from reuse.
+	if cap(c.ring[slot]) < smallestSpare && e.label.kind() != alarm {
+		c.ring[slot] = append(c.takeSpare(), c.ring[slot]...)
 	}
 	c.ring[slot] = append(c.ring[slot], e)
 	c.occupied[slot/64] |= 1 << (slot % 64)
+}
+
+func (c *calendar) takeSpare() (events []event) {
+	last := len(c.spare) - 1
+	if last < 0 {
+		return make([]event, 0, smallestSpare)
+	}
+	events, c.spare = c.spare[last], c.spare[:last]
+	return events
 }
 
 // next returns the first window after the current one that has events.
@@ -100,7 +111,7 @@ func (c *calendar) take() []event {
 }
 
 func (c *calendar) release(events []event) {
-	if events != nil {
+	if cap(events) >= smallestSpare {
 		c.spare = append(c.spare, events[:0])
 	}
 }
