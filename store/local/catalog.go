@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"linkcast/store"
 	"linkcast/store/codec"
-	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -97,20 +97,8 @@ func (s *Store) write(fill func(*pebble.Batch)) error {
 	return batch.Commit(pebble.NoSync)
 }
 
-// scan visits the keys from start up to end.
-func (s *Store) scan(start, end []byte, visit func(key, value []byte) error) error {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
-	if err != nil {
-		return err
-	}
-	for valid := it.First(); valid && err == nil; valid = it.Next() {
-		err = visit(it.Key(), it.Value())
-	}
-	return errors.Join(err, engine.Recognise(it.Close()))
-}
-
 func (s *Store) scanNumbers(kind byte, visit func(n number, value []byte) error) error {
-	return s.scan([]byte{kind}, []byte{kind + 1}, func(key, value []byte) error {
+	return s.db.Scan(keysOf(kind), func(key, value []byte) error {
 		if len(key) != 1+4 {
 			return store.ErrCorrupt
 		}
@@ -144,8 +132,8 @@ func (s *Store) loadCatalog() error {
 	}
 	if err := s.loadRows(); errors.Is(err, store.ErrCorrupt) {
 		// The compacted history is still good. Entries that look empty may not be, so they stay.
-		s.options.Logger.Error("some recent polls cannot be read; restore a backup, or export the history to a new store", "error", err)
-		s.unfolded.samples, s.unfolded.oldest = s.unfolded.samples+1, math.MinInt64
+		s.options.Logger.Error("some recent polls cannot be read; the next compaction saves what it can", "error", err)
+		s.unfolded.samples, s.unfolded.oldest = s.unfolded.samples+foldAfter*len(s.numbered), math.MinInt64
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("reading recent polls: %w", err)
@@ -171,12 +159,15 @@ func (s *Store) startEpoch() error {
 	if s.epoch = 1; it.Last() {
 		s.epoch += positionOf(it.Key()).period
 	}
-	return engine.Recognise(it.Close())
+	if err = it.Close(); pebble.IsCorruptionError(err) {
+		s.epoch, err = time.Now().UnixMilli(), nil // far beyond any that was counted up to
+	}
+	return err
 }
 
 // loadRows accounts for the stored rows.
 func (s *Store) loadRows() error {
-	return s.scan([]byte{rowKind}, []byte{rowKind + 1}, func(key, row []byte) error {
+	return s.db.Scan(keysOf(rowKind), func(key, row []byte) error {
 		group := positionOf(key).item
 		return eachCell(row, func(owner byte, cell codec.Cell) error {
 			e := s.numbered[member(group, owner)]

@@ -9,9 +9,7 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"linkcast/store"
 	"linkcast/store/codec"
@@ -148,14 +146,12 @@ func (w *tableWriter) set(ctx context.Context, key, value []byte) error {
 		return err
 	}
 	if w.table == nil {
-		s := w.stage.store
 		path := filepath.Join(w.stage.dir, fmt.Sprintf("%d.sst", len(w.paths)))
-		file, err := s.options.files.Create(path, vfs.WriteCategoryUnspecified)
+		table, err := w.stage.store.db.CreateTable(path)
 		if err != nil {
 			return err
 		}
-		w.paths = append(w.paths, path)
-		w.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.db.TableOptions())
+		w.paths, w.table = append(w.paths, path), table
 	}
 	if err := w.table.Set(key, value); err != nil {
 		return err

@@ -2,7 +2,6 @@ package local
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -178,30 +177,11 @@ func TestFullDiskRefusesWritesAndRecovers(t *testing.T) {
 	Equal(t, ReadAll(t, s, port), samples[72:])
 }
 
-// flipBit damages the stored copy of some bytes, and returns what undoes that.
-func flipBit(t *testing.T, dir string, stored []byte) (repair func()) {
-	tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
-	for _, table := range tables {
-		content, err := os.ReadFile(table)
-		Must(t, err)
-		if at := bytes.Index(content, stored); at >= 0 {
-			flip := func() {
-				content[at+len(stored)/2] ^= 4
-				Must(t, os.WriteFile(table, content, 0o600))
-			}
-			flip()
-			return flip
-		}
-	}
-	t.Fatal("no table has those bytes")
-	return nil
-}
-
 func TestCorruptChunkCostsOnlyItsDay(t *testing.T) {
 	s, samples := open(t, t.TempDir(), Options{}), Samples(1, Start, 5*time.Minute, 3*288+1)
 	Import(t, s, port, samples[:3*288]...)
 	Must(t, s.Close())
-	repair := flipBit(t, s.dir, codec.AppendChunk(nil, samples[288:2*288]))
+	repair := FlipBit(t, s.dir, codec.AppendChunk(nil, samples[288:2*288]))
 	s = reopen(t, s)
 	Append(t, s, port, samples[3*288])
 	got, err := s.Read(t.Context(), nil, port.ID, 0, math.MaxInt64, telemetry.AllFields)
@@ -217,21 +197,53 @@ func TestCorruptChunkCostsOnlyItsDay(t *testing.T) {
 	Equal(t, ReadAll(t, reopen(t, s), port), samples)
 }
 
-func TestCorruptRowLeavesTheHistoryReadable(t *testing.T) {
-	s, samples := open(t, t.TempDir(), Options{}), Samples(1, Start, 5*time.Minute, 600)
-	Import(t, s, port, samples[:300]...)
-	Append(t, s, port, samples[300:]...)
-	Must(t, errors.Join(s.db.Flush(), s.Close()))
-	repair := flipBit(t, s.dir, codec.AppendCell(nil, 0, &samples[450]))
-	s = reopen(t, s)
-	got, err := s.Read(t.Context(), nil, port.ID, 0, math.MaxInt64, telemetry.AllFields)
-	if !errors.Is(err, store.ErrCorrupt) || !errors.Is(s.Compact(t.Context()), store.ErrCorrupt) {
-		t.Errorf("got %v, want ErrCorrupt from reading and from compacting", err)
+// Wherever the bad block is, upkeep gets past it at the cost of a few samples.
+func TestUpkeepRepairsCorruption(t *testing.T) {
+	const ports, folded, all = 40, 288 + 100, 288 + 200
+	history := func(i int) []telemetry.Sample { return Samples(uint64(i), Start, 5*time.Minute, all) }
+	portOf := func(i int) telemetry.Interface { return Named("leaf1", fmt.Sprint(i)) }
+	for name, stored := range map[string][]byte{
+		"a chunk of today":            codec.AppendChunk(nil, history(20)[288:folded]),
+		"the first chunk of today":    codec.AppendChunk(nil, history(0)[288:folded]),
+		"the last chunk of today":     codec.AppendChunk(nil, history(ports - 1)[288:folded]),
+		"the first chunk of the past": codec.AppendChunk(nil, history(0)[:288]),
+		"a row":                       codec.AppendCell(nil, 3, &history(3)[folded+50]),
+		"the last row":                codec.AppendCell(nil, (ports-1)%groupSize, &history(ports - 1)[all-1]),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, polls := open(t, t.TempDir(), Options{}), make([]telemetry.Poll, all-folded)
+			var imported []telemetry.Series
+			for i := range ports {
+				imported = append(imported, telemetry.Series{Interface: portOf(i), Samples: history(i)[:folded]})
+				for k, sample := range history(i)[folded:] {
+					polls[k].Rows = append(polls[k].Rows, telemetry.Row{Interface: portOf(i), Sample: sample})
+				}
+			}
+			Must(t, s.Import(t.Context(), History(imported...)))
+			Must(t, s.db.Flush())
+			for _, poll := range polls {
+				Must(t, s.Append(t.Context(), poll))
+			}
+			Must(t, errors.Join(s.db.Flush(), s.Close()))
+			FlipBit(t, s.dir, stored)
+
+			s = reopen(t, s)
+			Must(t, s.Maintain(t.Context(), time.Now()))
+			if s.unfolded.samples > 0 {
+				t.Errorf("%d samples are not compacted", s.unfolded.samples)
+			}
+			s, lost := reopen(t, s), 0
+			for i := range ports {
+				got := ReadAll(t, s, portOf(i))
+				Equal(t, got, slices.DeleteFunc(history(i), func(sample telemetry.Sample) bool { return !slices.Contains(got, sample) }))
+				lost += all - len(got)
+			}
+			kept, _ := filepath.Glob(filepath.Join(s.dir, "damaged", "*.sst"))
+			if lost == 0 || lost > 3*288 || len(kept) == 0 {
+				t.Errorf("%d samples are lost and the files %v kept; want a block's worth, and its file", lost, kept)
+			}
+		})
 	}
-	Equal(t, got, samples[:max(len(got), 300)])
-	Must(t, s.Close())
-	repair()
-	Equal(t, ReadAll(t, reopen(t, s), port), samples)
 }
 
 func TestUnknownFormatIsLeftAlone(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"linkcast/telemetry"
 )
 
@@ -66,6 +68,10 @@ func positionOf(key []byte) position {
 }
 
 func periodKey(kind byte, period int64) []byte { return position{kind, period, 0}.appendTo(nil) }
+
+func keysOf(kind byte) pebble.KeyRange {
+	return pebble.KeyRange{Start: []byte{kind}, End: []byte{kind + 1}}
+}
 
 func numberKey(kind byte, n number) []byte {
 	return binary.BigEndian.AppendUint32([]byte{kind}, uint32(n))

@@ -17,7 +17,7 @@ import (
 // retention and the size cap. Call it every few minutes; it does not hold up
 // Append or Read, and is cheap when there is nothing to do.
 func (s *Store) Maintain(ctx context.Context, now time.Time) error {
-	return s.withUpkeep(ctx, func() (err error) {
+	return s.repairing(ctx, func() (err error) {
 		if s.foldIsDue() {
 			err = s.fold(ctx)
 		}
@@ -28,7 +28,7 @@ func (s *Store) Maintain(ctx context.Context, now time.Time) error {
 
 // Compact folds all recent polls into chunks now, and frees the room they took.
 func (s *Store) Compact(ctx context.Context) error {
-	return s.withUpkeep(ctx, func() error { return errors.Join(s.fold(ctx), s.reclaim(ctx)) })
+	return s.repairing(ctx, func() error { return errors.Join(s.fold(ctx), s.reclaim(ctx)) })
 }
 
 // reclaim rids the disk of replaced chunks, which Pebble would leave for long.

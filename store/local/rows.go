@@ -153,7 +153,7 @@ func (s *Store) stageRows(ctx context.Context, staged *stage, rows pebble.KeyRan
 		}
 		return nil
 	}
-	err := s.scan(rows.Start, rows.End, func(key, row []byte) error {
+	err := s.db.Scan(rows, func(key, row []byte) error {
 		atLeast, next := foldSamples, positionOf(key).item
 		if next != group {
 			atLeast = 1

@@ -11,6 +11,7 @@ import (
 
 	"linkcast/store"
 	"linkcast/store/codec"
+	"linkcast/store/internal/engine"
 	"linkcast/telemetry"
 )
 
@@ -18,6 +19,8 @@ const (
 	batchBytes   = 512 << 10
 	longestPause = 15 * time.Second
 )
+
+var errBatchFull = errors.New("the batch is full")
 
 // batch is the front of the queue.
 type batch struct {
@@ -32,7 +35,7 @@ func (s *Spool) deliver(ctx context.Context) {
 	pauses.MaxInterval = longestPause
 	rejections, failures := &rate.Sometimes{Interval: time.Minute}, &rate.Sometimes{Interval: 10 * time.Minute}
 	for ctx.Err() == nil {
-		count, err := s.deliverBatch(ctx, func(err error) {
+		more, err := s.deliverBatch(ctx, func(err error) {
 			rejections.Do(func() { s.logger.Error("samples cannot be delivered, and are dropped", "error", err) })
 		})
 		if ctx.Err() != nil {
@@ -51,7 +54,7 @@ func (s *Spool) deliver(ctx context.Context) {
 			case <-time.After(pauses.NextBackOff()):
 			case <-ctx.Done():
 			}
-		} else if count == 0 {
+		} else if !more {
 			select {
 			case <-s.wake:
 			case <-ctx.Done():
@@ -70,11 +73,11 @@ func (s *Spool) report(err error) (wasFailing bool) {
 	return wasFailing
 }
 
-func (s *Spool) deliverBatch(ctx context.Context, onRejection func(error)) (count int, err error) {
+func (s *Spool) deliverBatch(ctx context.Context, onRejection func(error)) (more bool, err error) {
 	var b batch
 	rejected := 0
 	// Only this goroutine changes head.
-	err = s.scan(s.head, func(number uint64, record []byte) bool {
+	err = s.scan(s.head, func(number uint64, record []byte) error {
 		if poll, err := codec.DecodePoll(record); err == nil {
 			b.polls = append(b.polls, poll)
 		} else {
@@ -82,16 +85,22 @@ func (s *Spool) deliverBatch(ctx context.Context, onRejection func(error)) (coun
 			onRejection(err)
 		}
 		b.numbers, b.sizes, b.bytes = append(b.numbers, number), append(b.sizes, len(record)), b.bytes+len(record)
-		return b.bytes < batchBytes
+		if b.bytes >= batchBytes {
+			return errBatchFull
+		}
+		return nil
 	})
-	if err != nil || len(b.numbers) == 0 {
-		return 0, err
+	if _, damaged := engine.Damage(err); damaged {
+		return true, s.count(ctx)
+	}
+	if err != nil && !errors.Is(err, errBatchFull) || len(b.numbers) == 0 {
+		return false, err
 	}
 	refused, err := s.send(ctx, b.polls, onRejection)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
-	return len(b.numbers), s.remove(b, uint64(rejected+refused))
+	return true, s.remove(b, uint64(rejected+refused))
 }
 
 // send returns how many polls the server rejected.

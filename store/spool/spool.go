@@ -71,13 +71,7 @@ func Open(dir string, maxBytes uint64, sender Sender, logger *slog.Logger) (*Spo
 		db: db, sender: sender, logger: logger, status: Status{MaxBytes: maxBytes},
 		wake: make(chan struct{}, 1), progress: make(chan struct{}),
 	}
-	err = s.scan(0, func(number uint64, record []byte) bool {
-		s.next = number + 1
-		s.status.BacklogPolls++
-		s.status.BacklogBytes += uint64(len(record))
-		return true
-	})
-	if err != nil {
+	if err := s.count(context.Background()); err != nil {
 		return nil, fmt.Errorf("reading the spool in %s: %w", dir, errors.Join(err, db.Close()))
 	}
 	var ctx context.Context
@@ -88,15 +82,32 @@ func Open(dir string, maxBytes uint64, sender Sender, logger *slog.Logger) (*Spo
 
 func key(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
 
-func (s *Spool) scan(from uint64, visit func(number uint64, record []byte) (more bool)) error {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: key(from)})
-	if err != nil {
-		return err
+// scan visits the polls from a number on, until visit fails.
+func (s *Spool) scan(from uint64, visit func(number uint64, record []byte) error) error {
+	return s.db.Scan(pebble.KeyRange{Start: key(from)}, func(key, record []byte) error { return visit(binary.BigEndian.Uint64(key), record) })
+}
+
+// count measures the backlog, and salvages the corrupt tables that it meets,
+// which would hold up every later poll.
+func (s *Spool) count(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		s.status.BacklogPolls, s.status.BacklogBytes = 0, 0
+		err := s.scan(s.head, func(number uint64, record []byte) error {
+			s.next = max(s.next, number+1)
+			s.status.BacklogPolls++
+			s.status.BacklogBytes += uint64(len(record))
+			return nil
+		})
+		keys, damaged := engine.Damage(err)
+		if !damaged {
+			return err
+		}
+		if err := s.db.Salvage(ctx, keys.Start, keys.End); err != nil {
+			return err
+		}
 	}
-	for more := it.First(); more; {
-		more = visit(binary.BigEndian.Uint64(it.Key()), it.Value()) && it.Next()
-	}
-	return engine.Recognise(it.Close())
 }
 
 // Append takes a poll. Once it returns nil, the poll survives a crash. A full
@@ -155,7 +166,7 @@ func (s *Spool) Status() Status {
 func (s *Spool) Flush(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for goal := s.next; s.head < goal; {
+	for goal := s.next; s.head < goal && s.status.BacklogPolls > 0; {
 		if s.status.Failure != nil {
 			return s.status.Failure
 		}

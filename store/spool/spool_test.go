@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
@@ -103,4 +104,34 @@ func TestFormat1StillOpens(t *testing.T) {
 	Must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	Must(t, open(t, dir, 1<<20, to).Flush(t.Context()))
 	Equal(t, to.rows, pollOf("leaf1", 1).Rows)
+}
+
+func TestCorruptBlockHoldsUpNoOtherPoll(t *testing.T) {
+	const polls = 600
+	for name, restart := range map[string]bool{"found at the start": true, "found while running": false} {
+		t.Run(name, func(t *testing.T) {
+			dir, to, random := t.TempDir(), &server{down: true}, rand.NewChaCha8([32]byte{})
+			s, middle := open(t, dir, 1<<30, to), ""
+			for n := range polls {
+				noise, poll := make([]byte, 2000), pollOf("a", n) // the tables are compressed
+				_, _ = random.Read(noise)
+				if poll.Rows[0].Interface.Description = string(noise); n == polls*3/4 {
+					middle = string(noise[500:600])
+				}
+				Must(t, s.Append(poll))
+			}
+			Must(t, s.db.Flush())
+			if FlipBit(t, dir, []byte(middle)); restart {
+				Must(t, s.Close())
+				s = open(t, dir, 1<<30, to)
+			}
+			to.mu.Lock()
+			to.down = false
+			to.mu.Unlock()
+			testenv.Eventually(t, "the backlog to clear", func() bool { return s.Status().BacklogPolls == 0 })
+			if lost := polls - len(to.rows); lost < 1 || lost > 5 || s.Status().BacklogBytes != 0 {
+				t.Errorf("%d polls are lost, with the status %+v", lost, s.Status())
+			}
+		})
+	}
 }

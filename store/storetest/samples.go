@@ -3,9 +3,12 @@
 package storetest
 
 import (
+	"bytes"
 	"iter"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -96,4 +99,23 @@ func Equal[T comparable](t testing.TB, got, want []T) {
 				cmp.Diff(want[i:min(i+1, len(want))], got[i:min(i+1, len(got))], cmpopts.EquateEmpty()))
 		}
 	}
+}
+
+// FlipBit damages the stored copy of some bytes, and returns what undoes that.
+func FlipBit(t testing.TB, dir string, stored []byte) (repair func()) {
+	tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
+	for _, table := range tables {
+		content, err := os.ReadFile(table)
+		Must(t, err)
+		if at := bytes.Index(content, stored); at >= 0 {
+			flip := func() {
+				content[at+len(stored)/2] ^= 4
+				Must(t, os.WriteFile(table, content, 0o600))
+			}
+			flip()
+			return flip
+		}
+	}
+	t.Fatal("no table has those bytes")
+	return nil
 }

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,6 +40,7 @@ type DB struct {
 	version int
 	options *pebble.Options
 	lock    io.Closer
+	logger  *slog.Logger
 }
 
 // Open opens the database in dir, creating it if there is none.
@@ -47,7 +49,7 @@ func Open(dir string, version int, files vfs.FS, logger *slog.Logger, tuning Tun
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{dir: dir, version: version, options: pebbleOptions(files, logger, tuning), lock: lock}
+	db := &DB{dir: dir, version: version, options: pebbleOptions(files, logger, tuning), lock: lock, logger: logger}
 	if err := db.open(); err != nil {
 		return nil, errors.Join(Recognise(err), lock.Close())
 	}
@@ -98,9 +100,16 @@ func pebbleOptions(files vfs.FS, logger *slog.Logger, tuning Tuning) *pebble.Opt
 // Scratch returns a folder on the same disk, which Open empties.
 func (db *DB) Scratch() string { return filepath.Join(db.dir, "tmp") }
 
-// TableOptions are for writing tables that the database is to ingest.
-func (db *DB) TableOptions() sstable.WriterOptions {
-	return db.options.MakeWriterOptions(0, db.TableFormat())
+// Scan visits keys in rising order, until visit fails.
+func (db *DB) Scan(keys pebble.KeyRange, visit func(key, value []byte) error) error {
+	it, err := db.NewIter(&pebble.IterOptions{LowerBound: keys.Start, UpperBound: keys.End})
+	if err != nil {
+		return err
+	}
+	for valid := it.First(); valid; valid = err == nil && it.Next() {
+		err = visit(it.Key(), it.Value())
+	}
+	return cmp.Or(Recognise(it.Close()), err)
 }
 
 // CheckRoom returns store.ErrDiskFull unless size more bytes fit on the disk,
