@@ -6,10 +6,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
+	"linkcast/internal/testenv"
 	"linkcast/telemetry"
 )
 
@@ -30,19 +29,13 @@ func madeUpMonth(b *testing.B) string {
 	return writeFile(b, "wide.csv", text.String())
 }
 
-func cpuSeconds() float64 {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-}
-
 // BenchmarkRead reads the file or URL in $HISTORY, or else a month of 200 links.
 func BenchmarkRead(b *testing.B) {
 	source := os.Getenv("HISTORY")
 	if source == "" {
 		source = madeUpMonth(b)
 	}
-	before := cpuSeconds()
+	before := testenv.CPUTime()
 	for b.Loop() {
 		h, err := Read(b.Context(), []string{source}, Options{Replay: true})
 		if err == nil {
@@ -52,5 +45,5 @@ func BenchmarkRead(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric((cpuSeconds()-before)/float64(b.N), "cpu-s/op")
+	b.ReportMetric((testenv.CPUTime()-before).Seconds()/float64(b.N), "cpu-s/op")
 }

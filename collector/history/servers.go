@@ -126,6 +126,8 @@ func (r *reading) connect(u *url.URL, source *Source) (ifmib.Server, error) {
 	}
 	if password, given := u.User.Password(); given {
 		client.Token = telemetry.Secret(u.User.Username() + ":" + password)
+	} else if query.Has("u") {
+		client.Token = telemetry.Secret(query.Get("u") + ":" + query.Get("p"))
 	}
 	server, err := telegraf.Open(r.ctx, client, options.DeviceLabel)
 	if err != nil {

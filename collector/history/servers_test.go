@@ -64,7 +64,7 @@ func TestImportsTelegrafFromInfluxDB(t *testing.T) {
 	}
 	post(t, server.URL+"/write?precision=s&db="+storetest.Database, lines.String()+"cpu,host=poller idle=1\n")
 
-	address := server.URL + "?db=" + storetest.Database
+	address := server.AsInfluxDB3(telemetry.At(pollsStart)) + "?db=" + storetest.Database
 	h := readOrFail(t, Options{Aliases: map[string]string{"192.0.2.2": "spine2"}}, withLogin(address))
 	all := checkPolls(t, h,
 		telemetry.Interface{ID: telemetry.InterfaceID{Device: "it's", Name: "e3"}, Index: 3},
@@ -72,6 +72,8 @@ func TestImportsTelegrafFromInfluxDB(t *testing.T) {
 	if got := all[1].Samples[1].Values[telemetry.InOctets]; got != 1<<60+60e6 || strings.Contains(fmt.Sprint(h.Sources[0]), "s3cret") {
 		t.Errorf("counter %d, account %v", got, h.Sources[0])
 	}
+
+	readOrFail(t, Options{}, address+"&"+url.Values{"u": {storetest.Username}, "p": {storetest.Password}}.Encode())
 
 	token := telemetry.Secret(storetest.Username + ":" + storetest.Password)
 	for want, options := range map[string]ServerOptions{

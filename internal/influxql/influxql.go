@@ -10,8 +10,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"linkcast/telemetry"
 )
@@ -28,11 +30,10 @@ type Client struct {
 
 // Series is a part of a statement's answer. A long series comes in several parts.
 type Series struct {
-	Statement int               `json:"-"` // counted from 0
-	Name      string            `json:"name"`
-	Tags      map[string]string `json:"tags"`
-	Columns   []string          `json:"columns"`
-	Values    [][]Value         `json:"values"` // each as long as Columns; times are in milliseconds
+	Name    string            `json:"name"`
+	Tags    map[string]string `json:"tags"`
+	Columns []string          `json:"columns"`
+	Values  [][]Value         `json:"values"` // each as long as Columns, and not empty; times are in milliseconds
 }
 
 // Value is a cell as JSON text, so that integers stay exact.
@@ -70,26 +71,57 @@ func Identifier(name string) string { return `"` + identifierEscapes.Replace(nam
 // String quotes a tag's value.
 func String(text string) string { return `'` + stringEscapes.Replace(text) + `'` }
 
-// Between is the condition from < time <= to. Both must lie in the years 1678 to 2261.
-func Between(from, to telemetry.Millis) string {
+// between is the condition from < time <= to. Both must lie in the years 1678 to 2261.
+func between(from, to telemetry.Millis) string {
 	return fmt.Sprintf("time > %d AND time <= %d", from.Time().UnixNano(), to.Time().UnixNano())
 }
 
 type answer struct {
 	Results []struct {
-		Statement int      `json:"statement_id"`
-		Series    []Series `json:"series"`
-		Partial   bool     `json:"partial"`
-		Error     string   `json:"error"`
+		Series  []Series `json:"series"`
+		Partial bool     `json:"partial"`
+		Error   string   `json:"error"`
 	} `json:"results"`
 	Error string `json:"error"`
 }
 
-// Query runs statements, separated by semicolons, and passes the answer to
-// visit as it arrives.
-func (c *Client) Query(ctx context.Context, statements string, visit func(Series) error) error {
+// QueryBetween runs the statement that a condition on from < time <= to gives.
+// InfluxDB 3 Core refuses one that reads more than about three days' files; it
+// is then run on each half of the time, the earlier first.
+func (c *Client) QueryBetween(ctx context.Context, from, to telemetry.Millis, statement func(between string) string, visit func(Series) error) error {
+	err := c.Query(ctx, statement(between(from, to)), visit)
+	if err == nil || !strings.Contains(err.Error(), "file limit") || to <= from.Add(time.Minute) {
+		return err
+	}
+	middle := from + (to-from)/2
+	if err := c.QueryBetween(ctx, from, middle, statement, visit); err != nil {
+		return err
+	}
+	return c.QueryBetween(ctx, middle, to, statement, visit)
+}
+
+// TagValues lists in order the values that a tag has in the measurements, which are quoted already.
+func (c *Client) TagValues(ctx context.Context, measurements, tag string, from, to telemetry.Millis) (values []string, err error) {
+	statement := func(between string) string {
+		return fmt.Sprintf("SHOW TAG VALUES FROM %s WITH KEY = %s WHERE %s", measurements, Identifier(tag), between)
+	}
+	err = c.QueryBetween(ctx, from, to, statement, func(series Series) error {
+		for _, row := range series.Values {
+			if len(row) == 2 {
+				values = append(values, row[1].Text())
+			}
+		}
+		return nil
+	})
+	slices.Sort(values)
+	return slices.Compact(values), err
+}
+
+// Query runs one statement, as InfluxDB 3 takes no more, and passes the answer
+// to visit as it arrives.
+func (c *Client) Query(ctx context.Context, statement string, visit func(Series) error) error {
 	// InfluxDB 3 takes the parameters from the URL, and GET cannot change anything.
-	parameters := url.Values{"db": {c.Database}, "q": {statements}, "epoch": {"ms"}, "chunked": {"true"}}
+	parameters := url.Values{"db": {c.Database}, "q": {statement}, "epoch": {"ms"}, "chunked": {"true"}}
 	if c.RetentionPolicy != "" {
 		parameters.Set("rp", c.RetentionPolicy)
 	}
@@ -115,30 +147,36 @@ func (c *Client) Query(ctx context.Context, statements string, visit func(Series
 	return nil
 }
 
+// maxPartBytes is ten times a part of 10,000 rows with every field.
+const maxPartBytes = 64 << 20
+
 func readAnswer(body io.Reader, visit func(Series) error) error {
-	decoder := json.NewDecoder(body)
+	limited := &io.LimitedReader{R: body}
+	decoder := json.NewDecoder(limited)
 	for complete := false; ; {
 		var part answer
-		if err := decoder.Decode(&part); errors.Is(err, io.EOF) && complete {
+		limited.N = maxPartBytes
+		if err := decoder.Decode(&part); limited.N == 0 {
+			return fmt.Errorf("a part of the answer is longer than %d MiB", maxPartBytes>>20)
+		} else if errors.Is(err, io.EOF) && complete {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("the answer is cut short or not InfluxQL's: %w", err)
 		}
 		if part.Error != "" {
-			return errors.New(part.Error)
+			return errors.New(telemetry.CleanText(part.Error))
 		}
 		for _, result := range part.Results {
 			if result.Error != "" {
-				return errors.New(result.Error)
+				return errors.New(telemetry.CleanText(result.Error))
 			}
 			complete = !result.Partial
 			for _, series := range result.Series {
 				for _, row := range series.Values {
-					if len(row) != len(series.Columns) {
+					if len(row) != len(series.Columns) || len(row) == 0 {
 						return fmt.Errorf("the answer has %d values for %d columns", len(row), len(series.Columns))
 					}
 				}
-				series.Statement = result.Statement
 				if err := visit(series); err != nil {
 					return err
 				}

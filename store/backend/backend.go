@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,9 +17,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"linkcast/store"
+	"linkcast/store/codec"
 	"linkcast/store/influx"
 	"linkcast/store/local"
-	"linkcast/store/remote"
 	"linkcast/store/spool"
 	"linkcast/store/victoria"
 	"linkcast/telemetry"
@@ -37,6 +39,7 @@ type server interface {
 	spool.Sender
 	Select(context.Context, store.Selection) ([]store.Entry, error)
 	Probe(context.Context) error
+	FinishImport(context.Context) error
 }
 
 // Backend is the store of one data folder. It is safe for concurrent use.
@@ -126,7 +129,7 @@ func (b *Backend) Import(ctx context.Context, history iter.Seq2[telemetry.Series
 		b.catchUp(ctx)
 		return b.server.Import(ctx, history)
 	}
-	return remote.Replayable(b.dataDir, history, func(history iter.Seq2[telemetry.Series, error]) error {
+	return replayable(b.dataDir, history, func(history iter.Seq2[telemetry.Series, error]) error {
 		if err := b.embedded.Import(ctx, history); err != nil {
 			return err
 		}
@@ -136,9 +139,29 @@ func (b *Backend) Import(ctx context.Context, history iter.Seq2[telemetry.Series
 			// A mirror often keeps less than the embedded store does.
 			b.logger.Warn("the mirror did not keep all of the imported history", "error", err)
 		} else if err != nil {
-			return fmt.Errorf("the history is in the embedded store, but import it again once the mirror is back: %w", err)
+			return fmt.Errorf("the history is in the embedded store, but not in its mirror: %w", err)
 		}
 		return nil
+	})
+}
+
+// replayable saves history to a file in dir and, if all of it could be read,
+// calls use with a sequence that can be ranged over many times.
+func replayable(dir string, history iter.Seq2[telemetry.Series, error], use func(iter.Seq2[telemetry.Series, error]) error) error {
+	file, err := os.CreateTemp(dir, "linkcast-import-")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Without a name, the file vanishes however the process ends.
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	if err := codec.WriteStream(file, history); err != nil {
+		return err
+	}
+	return use(func(yield func(telemetry.Series, error) bool) {
+		codec.ReadStream(io.NewSectionReader(file, 0, 1<<62))(yield)
 	})
 }
 
@@ -176,13 +199,17 @@ func (b *Backend) Select(ctx context.Context, selection store.Selection) ([]stor
 	}), err
 }
 
-// Maintain compacts the embedded store and drops what it no longer keeps. Call
-// it every few minutes; it is cheap when there is nothing to do.
-func (b *Backend) Maintain(ctx context.Context, now time.Time) error {
-	if b.embedded == nil {
-		return nil
+// Maintain compacts the embedded store, drops what it no longer keeps, and sends
+// a server the rest of an import. Call it every few minutes; it is cheap when
+// there is nothing to do.
+func (b *Backend) Maintain(ctx context.Context, now time.Time) (err error) {
+	if b.embedded != nil {
+		err = b.embedded.Maintain(ctx, now)
 	}
-	return b.embedded.Maintain(ctx, now)
+	if b.server != nil {
+		err = errors.Join(err, b.server.FinishImport(ctx))
+	}
+	return err
 }
 
 // Status is what there is to know of a running backend.

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -174,6 +175,7 @@ func TestBackupWhileWriting(t *testing.T) {
 		{archiveOf(t, "notes.txt"), "not a linkcast backup"},
 		{archiveOf(t, markerPrefix+"2"), "newer linkcast"},
 		{archiveOf(t, marker, "../outside"), `"../outside"`},
+		{archiveOf(t, marker, "huge"), `"huge" takes 1.0 EiB`},
 	} {
 		target := t.TempDir()
 		wantError(t, Restore(bytes.NewReader(bad.content), target), bad.want)
@@ -183,15 +185,36 @@ func TestBackupWhileWriting(t *testing.T) {
 	}
 }
 
-func archiveOf(t *testing.T, names ...string) []byte {
+func archiveOf(t testing.TB, names ...string) []byte {
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
 	archive := tar.NewWriter(zipped)
 	for _, name := range names {
-		Must(t, archive.WriteHeader(&tar.Header{Name: name}))
+		Must(t, archive.WriteHeader(&tar.Header{Name: name, Size: map[string]int64{"huge": 1 << 60}[name]}))
 	}
-	Must(t, errors.Join(archive.Close(), zipped.Close()))
+	_ = archive.Close() // it misses the huge file's content
+	Must(t, zipped.Close())
 	return out.Bytes()
+}
+
+// The fuzzer writes what is inside the gzip wrapping, whose checksum it could not match.
+func FuzzUnpack(f *testing.F) {
+	zipped, err := gzip.NewReader(bytes.NewReader(archiveOf(f, marker, "store/FORMAT", "model")))
+	Must(f, err)
+	seed, err := io.ReadAll(zipped)
+	Must(f, err)
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		var backup bytes.Buffer
+		zipped, _ := gzip.NewWriterLevel(&backup, gzip.NoCompression)
+		_, _ = zipped.Write(content)
+		parent := t.TempDir()
+		Must(t, errors.Join(zipped.Close(), os.Mkdir(filepath.Join(parent, "data"), 0o700)))
+		_ = unpack(&backup, filepath.Join(parent, "data"))
+		if entries, _ := os.ReadDir(parent); len(entries) != 1 {
+			t.Errorf("the backup wrote outside its folder: %v", entries)
+		}
+	})
 }
 
 func wantError(t *testing.T, err error, want string) {

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"linkcast/store"
 	"linkcast/store/local"
 )
@@ -23,6 +25,9 @@ import (
 const (
 	markerPrefix = "LINKCAST-BACKUP-"
 	marker       = markerPrefix + "1"
+
+	maxBackupFiles  = 200_000 // a store of several terabytes
+	maxPaddingBytes = 1 << 20
 )
 
 // Backup writes the embedded store as of now, while it stays in use, and then
@@ -148,17 +153,20 @@ func unpack(r io.Reader, dir string) error {
 	} else if first.Name != marker {
 		return store.ErrNewerFormat
 	}
-	for {
+	for range maxBackupFiles {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
 			// The checksum comes after the archive's end.
-			if _, err = io.Copy(io.Discard, zipped); err == nil {
+			if _, err = io.Copy(io.Discard, io.LimitReader(zipped, maxPaddingBytes)); err == nil {
 				return nil
 			}
 		case err == nil && (header.Typeflag != tar.TypeReg || !filepath.IsLocal(header.Name)):
 			return fmt.Errorf("%w: it has the entry %q", errNoBackup, header.Name)
 		case err == nil:
+			if disk, err := vfs.Default.GetDiskUsage(dir); err == nil && uint64(header.Size) > disk.AvailBytes {
+				return fmt.Errorf("%w: %q takes %s, and %s are free", store.ErrDiskFull, header.Name, ByteSize(header.Size), ByteSize(disk.AvailBytes))
+			}
 			err = writeFile(filepath.Join(dir, header.Name), archive)
 		}
 		if _, onDisk := errors.AsType[*fs.PathError](err); onDisk && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -167,6 +175,7 @@ func unpack(r io.Reader, dir string) error {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
 		}
 	}
+	return fmt.Errorf("%w: it has more than %d files", errNoBackup, maxBackupFiles)
 }
 
 func writeFile(name string, content io.Reader) error {

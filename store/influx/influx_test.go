@@ -1,15 +1,13 @@
 package influx
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,31 +64,55 @@ func TestRealServer(t *testing.T) {
 		Equal(t, ReadAll(t, s, odd), samples[:1])
 	})
 
-	t.Run("no query of samples spans 72 hours", func(t *testing.T) {
-		target, _ := url.Parse(server.URL)
-		bounds := regexp.MustCompile(`time > (-?\d+) AND time <= (-?\d+)`)
-		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			for statement := range strings.SplitSeq(r.URL.Query().Get("q"), ";") {
-				if statement == "" || strings.Contains(statement, daysMeasurement) {
-					continue
-				}
-				found := bounds.FindStringSubmatch(statement)
-				from, _ := strconv.ParseFloat(found[1], 64)
-				if to, _ := strconv.ParseFloat(found[2], 64); to-from >= float64(72*time.Hour) {
-					t.Errorf("too long: %s", statement)
-				}
-			}
-			httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
-		}))
-		defer proxy.Close()
+	through := func(t *testing.T, url string) *Store {
 		c := config
-		c.URL = proxy.URL
-		s := open(t, c)
-		all := append(Samples(2, Start.Add(-3000*day), time.Hour, 30), samples...)
+		c.URL = url
+		return open(t, c)
+	}
+
+	t.Run("within the limits of InfluxDB 3 Core, and only a shard's own devices", func(t *testing.T) {
+		old := Start.Add(-3000 * day)
+		s := through(t, server.AsInfluxDB3(old, Start))
+		all := append(Samples(2, old, time.Hour, 30), samples...)
 		Import(t, s, port, all...)
 		Equal(t, ReadAll(t, s, port), all)
 		entries, err := s.Select(t.Context(), store.Selection{Since: Start.Add(day) - 1, Device: func(d string) bool { return d == "more" }})
 		Must(t, err)
 		Equal(t, entries, []store.Entry{{Interface: port, First: samples[24].Time, Last: samples[199].Time}})
+	})
+
+	t.Run("a large shard is listed in several statements", func(t *testing.T) {
+		s, polls := open(t, config), make([]telemetry.Poll, 400)
+		for i := range polls {
+			polls[i] = Poll(Named(fmt.Sprintf("fleet%03d", i), "1"), samples[0])
+		}
+		Must(t, s.Send(t.Context(), polls))
+		entries, err := s.Select(t.Context(), store.Selection{Device: func(d string) bool { return d >= "fleet100" && d <= "fleet999" }})
+		if err != nil || len(entries) != 300 {
+			t.Errorf("got %d interfaces and %v, want 300", len(entries), err)
+		}
+	})
+
+	t.Run("an import that is cut short is finished later", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		var writes atomic.Int64
+		s := through(t, server.Proxy(func(r *http.Request) error {
+			if r.Method == http.MethodPost && writes.Add(1) == 3 { // after the probe and one batch
+				cancel()
+				return errors.New("down")
+			}
+			return nil
+		}))
+		long, all := Named("cut", "1"), Samples(3, Start, time.Minute, 6000)
+		err := s.Import(ctx, History(telemetry.Series{Interface: long, Samples: all}))
+		if got := len(ReadAll(t, s, long)); err == nil || got == 0 || got == len(all) {
+			t.Fatalf("got %d samples and %v, want a part and an error", got, err)
+		}
+		Must(t, s.FinishImport(t.Context()))
+		Equal(t, ReadAll(t, s, long), all)
+		before := writes.Load()
+		if Must(t, s.FinishImport(t.Context())); writes.Load() != before {
+			t.Error("a finished import was sent again")
+		}
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"linkcast/internal/influxql"
 	"linkcast/store"
@@ -17,30 +16,34 @@ import (
 )
 
 const (
-	// sliceLength is safely under the 72 hours that InfluxDB 3 Core reads at once.
-	sliceLength = 48 * time.Hour
-	// slicesPerRequest saves round trips.
-	slicesPerRequest = 12
+	// sliceLength bounds what one statement reads.
+	sliceLength = 8 * day
+	// A span of more slices than this is first searched for the days that have samples.
+	blindSlices = 3
+	// deviceBytes keeps a statement's URL under the 8 KB that proxies allow.
+	deviceBytes = 2000
 
 	// The times that InfluxDB can hold, less a margin.
 	earliest telemetry.Millis = math.MinInt64/1_000_000 + 1e9
 	latest   telemetry.Millis = math.MaxInt64/1_000_000 - 1e9
 )
 
-// slices returns bounded conditions that cover all samples with from < time <= to.
-func (s *Store) slices(ctx context.Context, from, to telemetry.Millis) (conditions []string, err error) {
+type span struct{ from, to telemetry.Millis }
+
+// slices returns bounded spans that cover all samples with from < time <= to.
+func (s *Store) slices(ctx context.Context, from, to telemetry.Millis) (spans []span, err error) {
 	from, to = max(from, earliest), min(to, latest)
 	cover := func(start, end telemetry.Millis) {
 		for from = max(from, start); from < min(end, to); from = from.Add(sliceLength) {
-			conditions = append(conditions, influxql.Between(from, min(from.Add(sliceLength), to)))
+			spans = append(spans, span{from, min(from.Add(sliceLength), to)})
 		}
 	}
-	if from >= to || to <= from.Add(slicesPerRequest*sliceLength) {
+	if from >= to || to <= from.Add(blindSlices*sliceLength) {
 		cover(from, to)
-		return conditions, nil
+		return spans, nil
 	}
-	query := "SELECT seen FROM " + daysMeasurement + " WHERE " + influxql.Between(from, to.Add(day))
-	err = s.client.Query(ctx, query, func(series influxql.Series) error {
+	statement := func(between string) string { return "SELECT seen FROM " + daysMeasurement + " WHERE " + between }
+	err = s.client.QueryBetween(ctx, from, to.Add(day), statement, func(series influxql.Series) error {
 		for _, row := range series.Values {
 			end, err := row[0].Int()
 			if err != nil {
@@ -50,7 +53,7 @@ func (s *Store) slices(ctx context.Context, from, to telemetry.Millis) (conditio
 		}
 		return nil
 	})
-	return conditions, err
+	return spans, err
 }
 
 // Read implements store.Reader. It leaves out samples that have none of the fields.
@@ -58,7 +61,7 @@ func (s *Store) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.I
 	from, to telemetry.Millis, fields telemetry.FieldSet,
 ) ([]telemetry.Sample, error) {
 	wanted := slices.Collect((fields & telemetry.AllFields).All())
-	conditions, err := s.slices(ctx, from, to)
+	spans, err := s.slices(ctx, from, to)
 	if err != nil || len(wanted) == 0 {
 		return dst, err
 	}
@@ -69,8 +72,8 @@ func (s *Store) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.I
 	selection := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s = %s AND ", strings.Join(columns, ","), remote.SamplesMeasurement,
 		remote.DeviceTag, influxql.String(remote.Encode(id.Device)), remote.InterfaceTag, influxql.String(remote.Encode(id.Name)))
 	before := len(dst)
-	for some := range slices.Chunk(conditions, slicesPerRequest) {
-		err := s.client.Query(ctx, selection+strings.Join(some, ";"+selection), func(series influxql.Series) error {
+	for _, span := range spans {
+		err := s.client.QueryBetween(ctx, span.from, span.to, func(between string) string { return selection + between }, func(series influxql.Series) error {
 			for _, row := range series.Values {
 				dst = append(dst, telemetry.Sample{})
 				if err := parseSample(&dst[len(dst)-1], row, wanted); err != nil {
@@ -115,7 +118,7 @@ func (s *Store) Interfaces(ctx context.Context) ([]store.Entry, error) {
 	return s.Select(ctx, store.AllInterfaces)
 }
 
-// The statements that Select sends for each slice, in order.
+// The statements that Select sends for each slice.
 const (
 	firstSeen = iota
 	lastSeen
@@ -130,39 +133,71 @@ var listings = [...]string{
 
 // Select lists some of the stored interfaces, ordered by ID.
 func (s *Store) Select(ctx context.Context, selection store.Selection) ([]store.Entry, error) {
-	conditions, err := s.slices(ctx, selection.Since, latest)
+	spans, err := s.slices(ctx, selection.Since, latest)
 	if err != nil {
 		return nil, err
 	}
 	entries := map[telemetry.InterfaceID]store.Entry{}
-	for _, condition := range conditions {
-		var statements []string
-		for _, listing := range listings {
-			statements = append(statements, fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY %s, %s",
-				listing, remote.DetailsMeasurement, condition, remote.DeviceTag, remote.InterfaceTag))
-		}
-		err := s.client.Query(ctx, strings.Join(statements, ";"), func(series influxql.Series) error {
-			id := remote.IDOf(series.Tags)
-			if len(series.Values) == 0 || !selection.Wants(id.Device) {
-				return nil
-			}
-			e, known := entries[id]
-			if !known {
-				e = store.Entry{Interface: telemetry.Interface{ID: id}, First: latest, Last: earliest}
-			}
-			err := updateEntry(&e, series.Statement, series.Values[0])
-			entries[id] = e
-			return err
-		})
+	for _, span := range spans {
+		filters, err := s.deviceFilters(ctx, span, selection)
 		if err != nil {
 			return nil, err
+		}
+		for _, filter := range filters {
+			if err := s.list(ctx, entries, span, filter); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return slices.SortedFunc(maps.Values(entries), func(a, b store.Entry) int { return a.ID.Compare(b.ID) }), nil
 }
 
-func updateEntry(e *store.Entry, statement int, row []influxql.Value) error {
-	if statement != lastDetails {
+// deviceFilters returns conditions that together choose the selection's devices,
+// so that a shard does not make the server read the whole fleet.
+func (s *Store) deviceFilters(ctx context.Context, span span, selection store.Selection) (filters []string, err error) {
+	devices, err := s.client.TagValues(ctx, remote.DetailsMeasurement, remote.DeviceTag, span.from, span.to)
+	for _, device := range devices {
+		if !selection.Wants(remote.Decode(device)) {
+			continue
+		}
+		filter := remote.DeviceTag + "=" + influxql.String(device)
+		if last := len(filters) - 1; last >= 0 && len(filters[last])+len(filter) < deviceBytes {
+			filters[last] += " OR " + filter
+		} else {
+			filters = append(filters, filter)
+		}
+	}
+	return filters, err
+}
+
+func (s *Store) list(ctx context.Context, entries map[telemetry.InterfaceID]store.Entry, span span, filter string) error {
+	for listing, columns := range listings {
+		statement := func(between string) string {
+			return fmt.Sprintf("SELECT %s FROM %s WHERE (%s) AND %s GROUP BY %s, %s",
+				columns, remote.DetailsMeasurement, filter, between, remote.DeviceTag, remote.InterfaceTag)
+		}
+		err := s.client.QueryBetween(ctx, span.from, span.to, statement, func(series influxql.Series) error {
+			if len(series.Values) == 0 {
+				return nil
+			}
+			id := remote.IDOf(series.Tags)
+			e, known := entries[id]
+			if !known {
+				e = store.Entry{Interface: telemetry.Interface{ID: id}, First: latest, Last: earliest}
+			}
+			err := updateEntry(&e, listing, series.Values[0])
+			entries[id] = e
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func updateEntry(e *store.Entry, listing int, row []influxql.Value) error {
+	if listing != lastDetails {
 		t, err := row[0].Int()
 		e.First, e.Last = min(e.First, telemetry.Millis(t)), max(e.Last, telemetry.Millis(t))
 		return err

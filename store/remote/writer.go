@@ -4,27 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"net/http"
-	"os"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/influxdata/influxdb-client-go/v2/api"
 	influxhttp "github.com/influxdata/influxdb-client-go/v2/api/http"
 	"github.com/influxdata/influxdb-client-go/v2/api/write"
 
 	"linkcast/store"
-	"linkcast/store/codec"
 	"linkcast/telemetry"
 )
 
 const (
 	// requestBytes stays under the 1 MiB that proxies allow by default.
 	requestBytes = 900 << 10
-	importTries  = 8
 	day          = 24 * time.Hour
 )
 
@@ -33,14 +28,15 @@ type Target struct {
 	URL, Org, Bucket string
 	Client           *http.Client
 	Dialect          Dialect
-	Scratch          string // a folder for imports under way; empty means the system's
+	Scratch          string // a folder of its own, for the import under way
 }
 
 // Writer is the writing half of an external store. Every point carries its
 // time, so writing it again changes nothing.
 type Writer struct {
-	target Target
-	api    api.WriteAPIBlocking
+	target    Target
+	api       api.WriteAPIBlocking
+	importing sync.Mutex
 }
 
 // strictClient takes only 204 for success: a login page answers 200.
@@ -55,7 +51,7 @@ func NewWriter(target Target) *Writer {
 	service := influxhttp.NewService(strings.TrimRight(target.URL, "/")+"/", "",
 		influxhttp.DefaultOptions().SetHTTPDoer(strictClient{target.Client}))
 	options := write.DefaultOptions().SetPrecision(time.Millisecond)
-	return &Writer{target, api.NewWriteAPIBlocking(target.Org, target.Bucket, service, options)}
+	return &Writer{target: target, api: api.NewWriteAPIBlocking(target.Org, target.Bucket, service, options)}
 }
 
 // Probe writes a point that any sound server takes.
@@ -146,68 +142,6 @@ func (w *Writer) Send(ctx context.Context, polls []telemetry.Poll) error {
 		}
 	}
 	return b.finish()
-}
-
-// Import implements store.Store. Servers have no transactions, so it reads all
-// of the history before it writes any. If the server then fails for long, a part
-// stays stored, and importing again completes it.
-func (w *Writer) Import(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
-	return Replayable(w.target.Scratch, history, func(history iter.Seq2[telemetry.Series, error]) error {
-		return w.SendHistory(ctx, history)
-	})
-}
-
-// SendHistory writes series as they come, and rides out short failures.
-func (w *Writer) SendHistory(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
-	if err := w.Probe(ctx); err != nil {
-		return err
-	}
-	b := batch{dialect: w.target.Dialect, post: func(lines []byte) error {
-		_, err := backoff.Retry(ctx, func() (struct{}, error) {
-			err := w.post(ctx, lines)
-			if errors.Is(err, store.ErrRejected) {
-				err = backoff.Permanent(err)
-			}
-			return struct{}{}, err
-		}, backoff.WithMaxTries(importTries))
-		return err
-	}}
-	var err error
-	for series, readErr := range history {
-		if err = readErr; err == nil {
-			err = b.add(series.Interface, series.Samples, true)
-		}
-		if err != nil {
-			break
-		}
-	}
-	if err == nil {
-		err = b.finish()
-	}
-	if err != nil {
-		return fmt.Errorf("the server may hold only a part of the history; importing again is safe: %w", err)
-	}
-	return nil
-}
-
-// Replayable saves history to a file in dir and, if all of it could be read,
-// calls use with a sequence that can be ranged over many times.
-func Replayable(dir string, history iter.Seq2[telemetry.Series, error], use func(iter.Seq2[telemetry.Series, error]) error) error {
-	file, err := os.CreateTemp(dir, "linkcast-import-")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// Without a name, the file vanishes however the process ends.
-	if err := os.Remove(file.Name()); err != nil {
-		return err
-	}
-	if err := codec.WriteStream(file, history); err != nil {
-		return err
-	}
-	return use(func(yield func(telemetry.Series, error) bool) {
-		codec.ReadStream(io.NewSectionReader(file, 0, 1<<62))(yield)
-	})
 }
 
 // Close releases idle connections.

@@ -1,13 +1,19 @@
 package storetest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -17,6 +23,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"linkcast/internal/testenv"
+	"linkcast/telemetry"
 )
 
 // What the test servers want to hear.
@@ -82,6 +89,44 @@ func (s *Server) call(method, path, body string) (string, error) {
 func (s *Server) Exec(statement string) {
 	_, err := s.call(http.MethodPost, "/query?q="+url.QueryEscape(statement), "")
 	Must(s.t, err)
+}
+
+// Proxy returns a URL that leads to the server, unless refuse objects to a request.
+func (s *Server) Proxy(refuse func(*http.Request) error) string {
+	target, _ := url.Parse(s.URL)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := refuse(r); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	s.t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
+// AsInfluxDB3 is a Proxy with the limits of InfluxDB 3 Core: one statement a
+// request, and no more than 72 hours of it where there is data, as at the given times.
+func (s *Server) AsInfluxDB3(data ...telemetry.Millis) string {
+	bounds := regexp.MustCompile(`time > (-?\d+) AND time <= (-?\d+)`)
+	return s.Proxy(func(r *http.Request) error {
+		query := r.URL.Query().Get("q")
+		if strings.Contains(query, ";SELECT") {
+			return errors.New("one statement at a time")
+		}
+		found := bounds.FindStringSubmatch(query)
+		if found == nil {
+			return nil
+		}
+		from, _ := strconv.ParseFloat(found[1], 64)
+		to, _ := strconv.ParseFloat(found[2], 64)
+		hasData := slices.ContainsFunc(data, func(t telemetry.Millis) bool { return float64(t)*1e6 > from && float64(t)*1e6 <= to })
+		if hasData && to-from > float64(72*time.Hour) {
+			return errors.New("the query is over the file limit")
+		}
+		return nil
+	})
 }
 
 // Settle waits until VictoriaMetrics shows what it has been sent. The server

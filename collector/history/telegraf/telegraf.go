@@ -71,9 +71,7 @@ func (s *Server) keys(ctx context.Context, statement string) (map[string][]strin
 	keys := map[string][]string{}
 	return keys, s.client.Query(ctx, statement, func(series influxql.Series) error {
 		for _, row := range series.Values {
-			if len(row) > 0 {
-				keys[series.Name] = append(keys[series.Name], row[0].Text())
-			}
+			keys[series.Name] = append(keys[series.Name], row[0].Text())
 		}
 		return nil
 	})
@@ -89,25 +87,16 @@ func list(names []string) string {
 
 // Devices implements ifmib.Server.
 func (s *Server) Devices(ctx context.Context, from, to telemetry.Millis) ([]string, error) {
-	var devices []string
-	statement := fmt.Sprintf("SHOW TAG VALUES FROM %s WITH KEY = %s WHERE %s", list(s.Measurements), influxql.Identifier(s.DeviceTag), influxql.Between(from, to))
-	err := s.client.Query(ctx, statement, func(series influxql.Series) error {
-		for _, row := range series.Values {
-			if len(row) == 2 {
-				devices = append(devices, row[1].Text())
-			}
-		}
-		return nil
-	})
-	slices.Sort(devices)
-	return slices.Compact(devices), err
+	return s.client.TagValues(ctx, list(s.Measurements), s.DeviceTag, from, to)
 }
 
 // Start implements ifmib.Server.
 func (s *Server) Start(ctx context.Context, from, to telemetry.Millis) (telemetry.Millis, error) {
 	start := to
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT 1", list(ifmib.OctetObjects), list(s.Measurements), influxql.Between(from, to))
-	err := s.client.Query(ctx, statement, func(series influxql.Series) error {
+	statement := func(between string) string {
+		return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT 1", list(ifmib.OctetObjects), list(s.Measurements), between)
+	}
+	err := s.client.QueryBetween(ctx, from, to, statement, func(series influxql.Series) error {
 		for _, row := range series.Values {
 			if at, err := row[0].Int(); err == nil {
 				start = min(start, telemetry.Millis(at)-1)
@@ -123,9 +112,11 @@ func (s *Server) Tracks(ctx context.Context, device string, from, to telemetry.M
 	g := gathering{position: map[string]int{}}
 	// One query over several measurements would turn exact counters into floats if any of them has floats.
 	for _, measurement := range s.Measurements {
-		statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s GROUP BY *", list(s.fields[measurement]),
-			influxql.Identifier(measurement), influxql.Identifier(s.DeviceTag), influxql.String(device), influxql.Between(from, to))
-		if err := s.client.Query(ctx, statement, g.add); err != nil {
+		statement := func(between string) string {
+			return fmt.Sprintf("SELECT %s FROM %s WHERE %s = %s AND %s GROUP BY *", list(s.fields[measurement]),
+				influxql.Identifier(measurement), influxql.Identifier(s.DeviceTag), influxql.String(device), between)
+		}
+		if err := s.client.QueryBetween(ctx, from, to, statement, g.add); err != nil {
 			return nil, err
 		}
 	}
