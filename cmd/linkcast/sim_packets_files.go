@@ -32,7 +32,7 @@ func (f *packetFiles) addFlags(cmd *cobra.Command) {
 	resultFlag(cmd, &f.trace, "trace", "write a row for each packet at each --port to a CSV `file`")
 	resultFlag(cmd, &f.counters, "counters", "write each port's interface counters to a CSV `file`, for import and backtest")
 	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "simulated time between two readings of the counters")
-	cmd.Flags().TimeVar(&f.epoch, "start", time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC), []string{time.RFC3339, time.DateOnly}, "time of the counters' first reading")
+	cmd.Flags().TimeVar(&f.epoch, "start", time.Time{}, []string{time.RFC3339, time.DateOnly}, "time of the counters' first reading (default: the latest midnight, UTC, that puts them all in the past)")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if f.trace != "" && !cmd.Flags().Changed("port") {
 			return wrongUsage("--trace needs --port, since every port's packets make gigabytes; --port '*' asks for that")
@@ -82,6 +82,9 @@ func (f *packetFiles) around(n packet.Network, flows []packet.Flow, options *pac
 func (f *packetFiles) writeCounters(w io.Writer, poller *packet.Poller, ports []packet.Port) error {
 	if err := poller.Err(); err != nil {
 		return err
+	}
+	if f.epoch.IsZero() {
+		f.epoch = time.Now().Add(-poller.Length()).Truncate(24 * time.Hour)
 	}
 	out := history.NewSampleWriter(w, packet.PolledFields)
 	for _, port := range ports {

@@ -16,11 +16,12 @@ type event struct {
 }
 
 const (
-	maxWindowBits = 13
 	// Within a window, switches and servers do not affect each other. Sorting the
 	// servers' events last makes the choice between the two predictable.
-	atHost    = 1 << maxWindowBits
-	digitBits = 7 // two digits cover order
+	atHost = 1 << 31
+	// Two digits hold atHost and the top radixBits of the time.
+	radixBits = 13
+	digitBits = 7
 	digitMask = 1<<digitBits - 1
 
 	ringWindows   = 1024
@@ -104,8 +105,10 @@ func (c *calendar) take() []event {
 	c.occupied[slot/64] &^= 1 << (slot % 64)
 	if len(events) <= 16 {
 		insertionSort(events)
-	} else {
-		c.radixSort(events)
+		return events
+	}
+	if c.radixSort(events); c.shift > radixBits {
+		insertionSort(events) // for the low bits, among near neighbours
 	}
 	return events
 }
@@ -131,10 +134,14 @@ func (c *calendar) radixSort(events []event) {
 	}
 	scratch := c.scratch[:len(events)]
 	var low, high [1 << digitBits]uint32
+	ignored := (max(c.shift, radixBits) - radixBits) & 31
+	lowDigit := func(e *event) uint32 { return e.order >> ignored & digitMask }
+	highDigit := func(e *event) uint32 {
+		return (e.order>>ignored>>digitBits&(digitMask>>1) | e.order>>31<<(digitBits-1)) & digitMask
+	}
 	for i := range events {
-		order := events[i].order
-		low[order&digitMask]++
-		high[order>>digitBits&digitMask]++
+		low[lowDigit(&events[i])]++
+		high[highDigit(&events[i])]++
 	}
 	var lowSum, highSum uint32
 	for digit := range low {
@@ -142,12 +149,12 @@ func (c *calendar) radixSort(events []event) {
 		high[digit], highSum = highSum, highSum+high[digit]
 	}
 	for i := range events {
-		place := &low[events[i].order&digitMask]
+		place := &low[lowDigit(&events[i])]
 		scratch[*place] = events[i]
 		*place++
 	}
 	for i := range scratch {
-		place := &high[scratch[i].order>>digitBits&digitMask]
+		place := &high[highDigit(&scratch[i])]
 		events[*place] = scratch[i]
 		*place++
 	}

@@ -67,6 +67,9 @@ func (p *Poller) count(v Visit) {
 
 func (p *Poller) overflows() bool { return p.intervals > maxPolls/max(len(p.ports), 1) }
 
+// Length returns the simulated time from the first reading to the last.
+func (p *Poller) Length() time.Duration { return time.Duration(p.intervals) * p.interval }
+
 // Err reports a run that was too long for the interval.
 func (p *Poller) Err() error {
 	if p.overflows() {

@@ -135,8 +135,10 @@ func (s *simulation) zoneOf(cluster int) int {
 
 func (s *simulation) buildZones() {
 	n := s.network
-	quickestHop := n.Delay + max(n.Speed, n.FabricSpeed).Serialise(headerBytes)
-	shift := uint8(min(bits.Len64(uint64(quickestHop))-1, maxWindowBits))
+	// No hop or timeout fits in a window, and no link fills one with more packets than sort quickly.
+	fastest := max(n.Speed, n.FabricSpeed)
+	window := min(n.Delay+fastest.Serialise(headerBytes), n.MinRTO/8, max(8*fastest.Serialise(FullPacket), 1<<radixBits))
+	shift := uint8(bits.Len64(uint64(window)) - 1)
 	s.ports = make([]port, n.Ports())
 	for i := range s.ports {
 		cluster, stage := n.portCluster(Port(i)), n.Stage(Port(i))
