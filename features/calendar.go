@@ -39,9 +39,17 @@ func (c *Calendar) bins(d time.Duration) int { return int((d + c.bin - 1) / c.bi
 // blocks returns how many blocks cover d.
 func (c *Calendar) blocks(d time.Duration) int64 { return int64((d + c.block - 1) / c.block) }
 
+// RecentSlots is how far back anything matters but a History's profiles.
+func (c *Calendar) RecentSlots() int {
+	return max(c.grid.Steps(7*day+weekMargin*c.block), rhythmSlots)
+}
+
 // Moment is a slot's place in a Calendar.
 type Moment struct {
 	Slot Slot
+	// Distant marks a moment of a replay that lies more than RecentSlots before
+	// its end. Work that will have faded by then is left out.
+	Distant bool
 
 	calendar *Calendar
 	bin      int64
@@ -49,6 +57,7 @@ type Moment struct {
 	binOfDay int
 	block    int64   // counted on the local clock, so it follows clock changes
 	position float32 // blocks from the middle of block's readings to this one
+	dither   float32 // from 0 to 1, spread evenly over the days for each bin
 	clock    [ClockInputs]float32
 }
 
@@ -72,6 +81,8 @@ func (c *Calendar) At(slot Slot) Moment {
 		block:    int64((wall - intoBlock) / c.block),
 		position: float32(intoBlock-middle) / float32(c.block),
 	}
+	_, dither := math.Modf(math.Abs(float64(wall/day)*math.Phi + float64(m.binOfDay)*math.Sqrt2))
+	m.dither = float32(dither)
 	for i, cycles := range [...]float64{1, 2, 24} {
 		sin, cos := math.Sincos(2 * math.Pi * cycles * float64(intoDay) / float64(day))
 		m.clock[2*i], m.clock[2*i+1] = float32(sin), float32(cos)

@@ -22,6 +22,8 @@ const (
 // gains is what each counter gained since its baseline. NaN is unknown.
 type gains [telemetry.NumCounters]float64
 
+var unknownGains = gains(gaps(telemetry.NumCounters))
+
 // packetCounters lists each direction's packet counters, unicast first.
 var packetCounters = [2][3]telemetry.Field{
 	telemetry.In:  {telemetry.InUnicast, telemetry.InBroadcast, telemetry.InMulticast},
@@ -53,11 +55,8 @@ func (b *baselines) advance(s *telemetry.Sample, gain, seconds *gains) telemetry
 	}
 	certain := b.known & present &^ (narrow ^ b.narrow)
 	var fell, zeroed telemetry.FieldSet
-	for f := range telemetry.Field(telemetry.NumCounters) {
-		gain[f] = math.NaN()
-		if !certain.Has(f) {
-			continue
-		}
+	*gain = unknownGains
+	for f := range certain.All() {
 		change := s.Values[f] - b.value[f]
 		if narrow.Has(f) {
 			change %= wrap32

@@ -28,6 +28,8 @@ type History struct {
 	last float64
 	slot Slot // of last
 	seen int32
+	// averaged counts the values in mean, coarse ones among them.
+	averaged float32
 
 	lags  [numLags]float32 // newest first
 	mean  float32
@@ -68,18 +70,19 @@ func (h *History) Observe(m *Moment, value float64) {
 		elapsed = int(min(m.Slot-h.slot, numLags))
 	}
 	h.seen = min(h.seen+1, math.MaxInt32-1)
-	follow(&h.mean, v, 1/min(float32(h.seen), 4*slotsPerDay))
-	h.floor = floorShare*h.mean + 1e-4
+	h.observeMean(c, v)
 
 	previous, move := gap32, gap32
 	if elapsed <= MaxStale+1 {
 		previous = h.lags[0]
 		move = log((v + h.floor) / (previous + h.floor))
-		h.moves.observe(move, abs(v-previous), slotsPerDay)
+		h.moves.observe(m, move, abs(v-previous), slotsPerDay)
 	}
-	copy(h.lags[elapsed:], h.lags[:])
-	for i := 1; i < elapsed; i++ {
-		h.lags[i] = previous
+	if !m.Distant {
+		copy(h.lags[elapsed:], h.lags[:])
+		for i := 1; i < elapsed; i++ {
+			h.lags[i] = previous
+		}
 	}
 	h.lags[0], h.last, h.slot = v, value, m.Slot
 
@@ -99,11 +102,29 @@ func (h *History) Observe(m *Moment, value float64) {
 	h.observeShape(m, move)
 }
 
-func (s *moves) observe(move, change, slotsPerDay float32) {
+// ObserveCoarse takes in, for a slot without a value, the mean of a longer span
+// that the slot lies in. It teaches the daily and weekly profiles and nothing
+// else: the history is no fresher for it, and has seen no more.
+func (h *History) ObserveCoarse(m *Moment, value float64) {
+	if value >= 0 && value < largestValue {
+		h.observeMean(m.calendar, float32(value))
+		h.observeBlock(m, float32(value))
+	}
+}
+
+func (h *History) observeMean(c *Calendar, v float32) {
+	h.averaged = min(h.averaged+1, float32(4*c.binsPerDay*c.binSteps))
+	follow(&h.mean, v, 1/h.averaged)
+	h.floor = floorShare*h.mean + 1e-4
+}
+
+func (s *moves) observe(m *Moment, move, change, slotsPerDay float32) {
 	s.count = min(s.count+1, math.MaxInt32-1)
 	count, size := float32(s.count), abs(move)
 	daily := 1 / min(count, max(slotsPerDay/2, 24))
-	follow(&s.day, size, daily)
+	if follow(&s.day, size, daily); m.Distant {
+		return
+	}
 	follow(&s.hour, size, 1/min(count, max(slotsPerDay/36, 4)))
 	follow(&s.root, float32(math.Sqrt(float64(size))), daily)
 	follow(&s.turning, 2*move*s.previous/(move*move+s.previous*s.previous+1e-12), daily/4)

@@ -2,6 +2,7 @@ package features
 
 import (
 	"math"
+	"time"
 
 	"linkcast/telemetry"
 )
@@ -15,20 +16,22 @@ const (
 	cachedSeconds = 8
 	// Over fewer steps than this, devices' cached counters distort the rate.
 	shortestSteps = 0.5
+	// A mean over longer than this says too little about the time of day.
+	longestCoarse = 2*time.Hour + 5*time.Minute
 )
 
-// sensorCounters names the counter behind each sensor, in each direction.
+// sensorCounters names the counter behind each sensor but the rates, in each direction.
 var sensorCounters = [2][]struct {
 	sensor  Sensor
 	counter telemetry.Field
 }{
 	telemetry.In: {
-		{Rate, telemetry.InOctets}, {Unicast, telemetry.InUnicast}, {Broadcast, telemetry.InBroadcast},
+		{Unicast, telemetry.InUnicast}, {Broadcast, telemetry.InBroadcast},
 		{Multicast, telemetry.InMulticast}, {Discards, telemetry.InDiscards}, {Errors, telemetry.InErrors},
 		{UnknownProtos, telemetry.InUnknownProtos},
 	},
 	telemetry.Out: {
-		{Rate, telemetry.OutOctets}, {Unicast, telemetry.OutUnicast}, {Broadcast, telemetry.OutBroadcast},
+		{Unicast, telemetry.OutUnicast}, {Broadcast, telemetry.OutBroadcast},
 		{Multicast, telemetry.OutMulticast}, {Discards, telemetry.OutDiscards}, {Errors, telemetry.OutErrors},
 	},
 }
@@ -54,7 +57,11 @@ type tally struct {
 	imported           [2]mean
 	capacity           [2]float64
 	queue, cpu, memory mean
+	coarse             [2]coarseRate
 }
+
+// coarseRate is a mean over too long to be a slot's rate.
+type coarseRate struct{ rate, seconds float32 }
 
 // Meter turns one interface's samples into readings, a slot at a time. What a
 // counter gained between two samples counts in the slot of the later one, so a
@@ -76,16 +83,22 @@ func (m *Meter) Observe(grid Grid, s *telemetry.Sample) {
 	m.latest = s.Time
 	t := &m.tally
 	var gain, seconds gains
-	longest := max(longestSteps*grid.Step.Seconds(), cachedSeconds)
+	longest := max(longestSteps*stepSeconds(grid), cachedSeconds)
 	for f := range m.baselines.advance(s, &gain, &seconds).All() {
 		if seconds[f] < longest {
 			t.gain[f] += gain[f]
 			t.seconds[f] += seconds[f]
+		} else if f == telemetry.InOctets {
+			t.coarse[telemetry.In] = coarseRate{float32(8 * gain[f] / seconds[f]), float32(seconds[f])}
+		} else if f == telemetry.OutOctets {
+			t.coarse[telemetry.Out] = coarseRate{float32(8 * gain[f] / seconds[f]), float32(seconds[f])}
 		}
 	}
 	for _, d := range telemetry.Directions {
-		if s.Present.Has(d.Rate()) && s.Values[telemetry.RateSpan] <= uint64(grid.Step.Milliseconds()) {
+		if span := s.Values[telemetry.RateSpan]; s.Present.Has(d.Rate()) && span <= uint64(grid.Step.Milliseconds()) {
 			t.imported[d].add(s.Float(d.Rate()))
+		} else if s.Present.Has(d.Rate()) {
+			t.coarse[d] = coarseRate{float32(s.Float(d.Rate())), float32(span) / 1000}
 		}
 		if s.Present.Has(d.Capacity()) {
 			t.capacity[d] = s.Float(d.Capacity())
@@ -111,81 +124,45 @@ func (m *Meter) Latest() telemetry.Millis { return m.latest }
 // latest sample has any; every other is a gap.
 func (m *Meter) Readings(grid Grid, slot Slot) [2]Reading {
 	readings := [2]Reading{Gap, Gap}
-	if slot != m.slot {
-		return readings
+	if slot == m.slot {
+		m.tally.read(grid, &readings)
 	}
-	t := &m.tally
-	shortest := shortestSteps * grid.Step.Seconds()
-	for _, d := range telemetry.Directions {
-		r := &readings[d]
-		for _, pair := range sensorCounters[d] {
-			if seconds := t.seconds[pair.counter]; seconds >= shortest {
-				r[pair.sensor] = t.gain[pair.counter] / seconds
-			}
-		}
-		if r[Rate] *= 8; math.IsNaN(r[Rate]) {
-			r[Rate] = t.imported[d].get()
-		}
-		if t.capacity[d] > 0 {
-			r[Capacity] = t.capacity[d]
-		}
-		r[CPU], r[Memory] = t.cpu.get(), t.memory.get()
-		readings[d.Reverse()][ReverseRate] = r[Rate]
-	}
-	readings[telemetry.Out][Queue] = t.queue.get()
 	return readings
 }
 
+// read sets every sensor that a link of each direction can have.
+func (t *tally) read(grid Grid, readings *[2]Reading) {
+	for d := range readings {
+		r := &readings[d]
+		for _, pair := range sensorCounters[d] {
+			r[pair.sensor] = t.perSecond(grid, pair.counter)
+		}
+		r[Rate] = t.rate(grid, telemetry.Direction(d))
+		if r[Capacity] = t.capacity[d]; !(r[Capacity] > 0) {
+			r[Capacity] = math.NaN()
+		}
+		r[CPU], r[Memory] = t.cpu.get(), t.memory.get()
+		readings[1-d][ReverseRate] = r[Rate]
+	}
+	readings[telemetry.Out][Queue] = t.queue.get()
+}
+
+func (t *tally) perSecond(grid Grid, counter telemetry.Field) float64 {
+	if seconds := t.seconds[counter]; seconds >= shortestSteps*stepSeconds(grid) {
+		return t.gain[counter] / seconds
+	}
+	return math.NaN()
+}
+
+func (t *tally) rate(grid Grid, d telemetry.Direction) float64 {
+	if octets := t.perSecond(grid, d.Octets()); !math.IsNaN(octets) {
+		return 8 * octets
+	}
+	return t.imported[d].get()
+}
+
+// stepSeconds is several times faster than Duration.Seconds.
+func stepSeconds(grid Grid) float64 { return float64(grid.Step) / 1e9 }
+
 // AddDevice gives a link's reading the sensors of its device's reading.
 func (r *Reading) AddDevice(device *Reading) { r[CPU], r[Memory] = device[CPU], device[Memory] }
-
-// FromSamples returns both directions' series of an interface.
-func FromSamples(grid Grid, samples []telemetry.Sample) [2]Series {
-	if len(samples) == 0 {
-		return [2]Series{}
-	}
-	first, last := grid.Slot(samples[0].Time), grid.Slot(samples[len(samples)-1].Time)
-	empty := Series{First: first, Len: int(last-first) + 1}
-	series := [2]Series{empty, empty}
-	var meter Meter
-	for i := range samples {
-		meter.Observe(grid, &samples[i])
-		if i+1 == len(samples) || samples[i+1].Time > grid.End(meter.slot) {
-			readings := meter.Readings(grid, meter.slot)
-			series[telemetry.In].Set(meter.slot, &readings[telemetry.In])
-			series[telemetry.Out].Set(meter.slot, &readings[telemetry.Out])
-		}
-	}
-	return series
-}
-
-// FromRates returns the series that FromSamples gives for the same rates as
-// samples, but for ReverseRate. Rates coarser than the grid are gaps.
-func FromRates(grid Grid, rates *telemetry.RateSeries) Series {
-	if len(rates.Times) == 0 || rates.Span > grid.Step {
-		return Series{}
-	}
-	first, last := grid.Slot(rates.Times[0]), grid.Slot(rates.Times[len(rates.Times)-1])
-	series := Series{First: first, Len: int(last-first) + 1}
-	series.Columns[Rate] = gaps(series.Len)
-	if rates.Capacity > 0 {
-		series.Columns[Capacity] = gaps(series.Len)
-	}
-	var inSlot mean
-	slot, end := first, grid.End(first)
-	for i, rate := range rates.Rates {
-		if rates.Times[i] > end {
-			slot = grid.Slot(rates.Times[i])
-			inSlot, end = mean{}, grid.End(slot)
-		}
-		if math.IsNaN(rate) {
-			continue
-		}
-		inSlot.add(rate)
-		series.Columns[Rate][slot-first] = inSlot.value
-		if rates.Capacity > 0 {
-			series.Columns[Capacity][slot-first] = rates.Capacity
-		}
-	}
-	return series
-}

@@ -9,13 +9,16 @@ import (
 // queues betray bursts. Unlike the statistic, its past keeps its meaning after
 // a change of capacity, and it is known where the capacity is not.
 func (r *Reading) Load() float64 {
-	if r[Discards] > fewestStrays || r[Queue] > 0 {
+	if r.mayBeRaised() {
 		if raised := r.Congestion() * r[Capacity]; raised > r[Rate] {
 			return raised
 		}
 	}
 	return r[Rate]
 }
+
+// mayBeRaised is false for most readings, whose congestion is then their utilisation.
+func (r *Reading) mayBeRaised() bool { return r[Discards] > fewestStrays || r[Queue] > 0 }
 
 // Peaks remembers the highest loads that a link held, for a week. It knows no
 // threshold, so that it can be asked about any.
@@ -63,6 +66,14 @@ func (p *Peaks) Observe(m *Moment, load float64, holdSlots int) {
 		p.held = min(p.held, low)
 	}
 	p.blocks.put(m.block, max(p.blocks.at(m.block), pack(p.held)))
+}
+
+// ObserveCoarse takes in, for a slot without a load, the mean rate of a longer
+// span that the slot lies in. It stands in for what the link held there.
+func (p *Peaks) ObserveCoarse(m *Moment, rate float64) {
+	if rate >= 0 && rate < largestValue {
+		p.blocks.put(m.block, max(p.blocks.at(m.block), pack(float32(rate))))
+	}
 }
 
 // Held returns the load that the link has held up to the latest slot.

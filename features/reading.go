@@ -80,9 +80,27 @@ type Series struct {
 	First   Slot
 	Len     int
 	Columns [NumSensors][]float64 // nil for a sensor that is a gap throughout
+
+	// Coarse holds, where Rate is a gap because history was kept at a longer
+	// step, the mean rate of the span that each slot lies in. A value is known
+	// only once its span is over, which is before the link's next Rate. It is nil
+	// for most series.
+	Coarse []float64
 }
 
-func gaps(n int) []float64 { return slices.Repeat([]float64{math.NaN()}, n) }
+func gaps(n int) []float64 { return refill(new([]float64), n) }
+
+// refill returns n gaps, in memory's room if that is enough.
+func refill(memory *[]float64, n int) []float64 {
+	if cap(*memory) < n {
+		*memory = make([]float64, n)
+	}
+	column := (*memory)[:n]
+	for filled := copy(column, Gap[:]); filled < n; {
+		filled += copy(column[filled:], column[:filled])
+	}
+	return column
+}
 
 // At returns the reading in a slot. Slots outside the series are gaps.
 func (s *Series) At(slot Slot) Reading {
@@ -98,15 +116,18 @@ func (s *Series) At(slot Slot) Reading {
 }
 
 // Set stores the reading of a slot that lies within the series.
-func (s *Series) Set(slot Slot, r *Reading) {
-	for sensor, value := range r {
-		if s.Columns[sensor] == nil {
-			if math.IsNaN(value) {
-				continue
-			}
-			s.Columns[sensor] = gaps(s.Len)
+func (s *Series) Set(slot Slot, r *Reading) { s.set(slot, r, new([NumSensors][]float64)) }
+
+// set takes the columns that it must add from memory.
+func (s *Series) set(slot Slot, r *Reading, memory *[NumSensors][]float64) {
+	i := slot - s.First
+	for sensor, value := range r[:] {
+		if column := s.Columns[sensor]; column != nil {
+			column[i] = value
+		} else if !math.IsNaN(value) {
+			s.Columns[sensor] = refill(&memory[sensor], s.Len)
+			s.Columns[sensor][i] = value
 		}
-		s.Columns[sensor][slot-s.First] = value
 	}
 }
 
@@ -120,7 +141,35 @@ func (s *Series) Window(first, last Slot) Series {
 			window.Columns[sensor] = column[from:to]
 		}
 	}
+	if s.Coarse != nil {
+		window.Coarse = s.Coarse[from:to]
+	}
 	return window
+}
+
+// Clone returns a copy that may be changed.
+func (s *Series) Clone() Series {
+	clone := Series{First: s.First, Len: s.Len, Coarse: slices.Clone(s.Coarse)}
+	for sensor, column := range &s.Columns {
+		clone.Columns[sensor] = slices.Clone(column)
+	}
+	return clone
+}
+
+// Erase makes gaps of the slots from first to last.
+func (s *Series) Erase(first, last Slot) {
+	window := s.Window(first, last)
+	for _, column := range append(window.Columns[:], window.Coarse) {
+		refill(&column, len(column))
+	}
+}
+
+// CoarseAt returns a slot's value of Coarse, or NaN.
+func (s *Series) CoarseAt(slot Slot) float64 {
+	if i := int(slot - s.First); i >= 0 && i < len(s.Coarse) {
+		return s.Coarse[i]
+	}
+	return math.NaN()
 }
 
 // Source is a fleet's past on a grid. It is safe for concurrent use.
@@ -128,6 +177,13 @@ type Source interface {
 	// Series returns a link's readings within first to last. It may leave out
 	// gaps at either end. Callers must not change the result.
 	Series(ctx context.Context, link telemetry.LinkID, first, last Slot) (Series, error)
+}
+
+// Skimmer is a Source that has a cheaper way to go through a whole fleet.
+type Skimmer interface {
+	// Skim returns a Source for one goroutine. Each of its series lasts only until
+	// the next call, and one that ends before recent need hold no sensor but Rate.
+	Skim(recent Slot) Source
 }
 
 // Table is a Source held in memory.

@@ -1,8 +1,11 @@
 package features
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
+	"time"
 
 	"linkcast/telemetry"
 )
@@ -19,6 +22,22 @@ var RateFields = telemetry.AllFields &^ telemetry.Fields(
 	telemetry.InDiscards, telemetry.InErrors, telemetry.InUnknownProtos, telemetry.OutDiscards, telemetry.OutErrors,
 	telemetry.Status, telemetry.QueueLength, telemetry.CPU, telemetry.Memory)
 
+// wideRateFields are enough for Rate, unless octets are narrow.
+var (
+	octetFields    = telemetry.Fields(telemetry.InOctets, telemetry.OutOctets)
+	wideRateFields = octetFields | telemetry.Fields(
+		telemetry.Discontinuity, telemetry.Boot, telemetry.Narrow, telemetry.InRate, telemetry.OutRate, telemetry.RateSpan)
+)
+
+func hasNarrowOctets(samples []telemetry.Sample) bool {
+	for i := range samples {
+		if telemetry.FieldSet(samples[i].Values[telemetry.Narrow])&octetFields != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Recorded is a Source over stored samples. It remembers its last few reads, so
 // make one for each job rather than keeping it while the store changes.
 type Recorded struct {
@@ -26,21 +45,37 @@ type Recorded struct {
 	Grid    Grid
 	Fields  telemetry.FieldSet // which to read; none means all
 
+	skimming   bool
+	ratesUntil Slot // while skimming, series that end before this hold rates only
+
 	mu     sync.Mutex
 	recent []*recollection // most recently used first
+}
+
+// Skim implements Skimmer.
+func (r *Recorded) Skim(recent Slot) Source {
+	return &Recorded{Samples: r.Samples, Grid: r.Grid, Fields: r.Fields, skimming: true, ratesUntil: recent}
+}
+
+func (r *Recorded) fields(last Slot) telemetry.FieldSet {
+	if r.skimming && last < r.ratesUntil {
+		return wideRateFields
+	}
+	return cmp.Or(r.Fields, telemetry.AllFields)
 }
 
 type recollection struct {
 	id          telemetry.InterfaceID
 	first, last Slot
 	series      [2]Series
+	converter   converter
 }
 
 // Series implements Source.
 func (r *Recorded) Series(ctx context.Context, link telemetry.LinkID, first, last Slot) (Series, error) {
 	both, err := r.recall(ctx, link.InterfaceID(), first, last)
 	series := both[link.Direction]
-	if err != nil || series.Len == 0 || r.Fields != 0 && !r.Fields.Has(telemetry.CPU) {
+	if err != nil || series.Len == 0 || !r.fields(last).Has(telemetry.CPU) {
 		return series, err
 	}
 	device, err := r.recall(ctx, telemetry.InterfaceID{Device: link.Device}, first, last)
@@ -58,7 +93,10 @@ func (r *Recorded) Series(ctx context.Context, link telemetry.LinkID, first, las
 
 // recall spares the second direction, and a device's further ports, a read.
 func (r *Recorded) recall(ctx context.Context, id telemetry.InterfaceID, first, last Slot) ([2]Series, error) {
-	const remembered = 16
+	const (
+		remembered = 16
+		skimmed    = 3 // an interface's distant and recent past, and its device's
+	)
 	r.mu.Lock()
 	for i, known := range r.recent {
 		if known.id == id && known.first == first && known.last == last {
@@ -68,35 +106,45 @@ func (r *Recorded) recall(ctx context.Context, id telemetry.InterfaceID, first, 
 			return known.series, nil
 		}
 	}
+	var fresh *recollection
+	if n := len(r.recent); r.skimming && n == skimmed {
+		fresh, r.recent = r.recent[n-1], r.recent[:n-1]
+	} else {
+		fresh = new(recollection)
+	}
 	r.mu.Unlock()
 
-	series, err := r.read(ctx, id, first, last)
-	if err != nil {
+	fresh.id, fresh.first, fresh.last = id, first, last
+	if err := r.read(ctx, fresh); err != nil {
 		return [2]Series{}, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.recent = append([]*recollection{{id, first, last, series}}, r.recent[:min(len(r.recent), remembered-1)]...)
-	return series, nil
+	r.recent = slices.Insert(r.recent[:min(len(r.recent), remembered-1)], 0, fresh)
+	return fresh.series, nil
 }
 
 var sampleBuffers = sync.Pool{New: func() any { return new([]telemetry.Sample) }}
 
-func (r *Recorded) read(ctx context.Context, id telemetry.InterfaceID, first, last Slot) ([2]Series, error) {
-	fields := r.Fields
-	if fields == 0 {
-		fields = telemetry.AllFields
+// read sets a recollection's series.
+func (r *Recorded) read(ctx context.Context, into *recollection) (err error) {
+	samples := sampleBuffers.Get().(*[]telemetry.Sample)
+	defer sampleBuffers.Put(samples)
+	fields, from, to := r.fields(into.last), r.Grid.BaselinesFrom(into.first), r.Grid.End(into.last)
+	*samples, err = r.Samples.Read(ctx, (*samples)[:0], into.id, from, to, fields)
+	if err == nil && fields == wideRateFields && hasNarrowOctets(*samples) {
+		*samples, err = r.Samples.Read(ctx, (*samples)[:0], into.id, from, to, RateFields)
 	}
-	buffer := sampleBuffers.Get().(*[]telemetry.Sample)
-	defer sampleBuffers.Put(buffer)
-	samples, err := r.Samples.Read(ctx, (*buffer)[:0], id, r.Grid.BaselinesFrom(first), r.Grid.End(last), fields)
 	if err != nil {
-		return [2]Series{}, err
+		return err
 	}
-	*buffer = samples
-	both := FromSamples(r.Grid, samples)
-	return [2]Series{both[0].Window(first, last), both[1].Window(first, last)}, nil
+	for d, series := range into.converter.convert(r.Grid, *samples, fields == wideRateFields) {
+		into.series[d] = series.Window(into.first, into.last)
+	}
+	return nil
 }
 
 // BaselinesFrom returns the moment after which samples can bear on a slot's readings.
-func (g Grid) BaselinesFrom(s Slot) telemetry.Millis { return g.End(s - 3) }
+func (g Grid) BaselinesFrom(s Slot) telemetry.Millis {
+	return g.End(s - 1).Add(-max(2*g.Step, cachedSeconds*time.Second))
+}

@@ -2,10 +2,12 @@ package features
 
 import "math/bits"
 
-// Rhythm records which of its last 512 slots a link rose and fell in: enough to
+const rhythmSlots = 512
+
+// Rhythm records which of its last few hundred slots a link rose and fell in: enough to
 // find links that move together, at a few dozen instructions a pair.
 type Rhythm struct {
-	rose, fell [8]uint64
+	rose, fell [rhythmSlots / 64]uint64
 }
 
 // Observe records the direction of a slot's change. NaN is no change.

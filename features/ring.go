@@ -54,6 +54,28 @@ func (p packed) value() float32 {
 	return math.Float32frombits((uint32(p) + packedBias) << packedShift)
 }
 
+// nudge is a small difference in level, in one byte. It is finest near zero.
+type nudge int8
+
+// halfwayNudge is the difference that takes half of a nudge's range.
+const halfwayNudge = 0.125
+
+var nudgeValues = func() (values [256]float32) {
+	for n := float32(-math.MaxInt8); n <= math.MaxInt8; n++ {
+		values[uint8(nudge(n))] = halfwayNudge * n / (128 - abs(n))
+	}
+	return values
+}()
+
+// toNudge rounds up where the remainder passes 1 - dither. With dithers spread
+// from 0 to 1, a running mean follows even changes that are under one step.
+func toNudge(difference, dither float32) nudge {
+	code := int32(128*difference/(halfwayNudge+abs(difference)) + dither + 128)
+	return nudge(min(max(code-128, -math.MaxInt8), math.MaxInt8))
+}
+
+func (n nudge) value() float32 { return nudgeValues[uint8(n)] }
+
 // ring keeps the latest values of a numbered sequence. Others read as gaps.
 type ring struct {
 	cells  []packed
@@ -63,21 +85,18 @@ type ring struct {
 
 func newRing(size int) ring { return ring{cells: make([]packed, size), newest: math.MinInt64 / 2} }
 
-func (r *ring) cell(number int64) *packed {
+// place returns where in cells a number lies, if it is kept.
+func (r *ring) place(number int64) (i int, kept bool) {
 	age := r.newest - number
-	if uint64(age) >= uint64(len(r.cells)) {
-		return nil
-	}
-	i := r.head - int(age)
-	if i < 0 {
+	if i = r.head - int(age); i < 0 {
 		i += len(r.cells)
 	}
-	return &r.cells[i]
+	return i, uint64(age) < uint64(len(r.cells))
 }
 
 func (r *ring) at(number int64) packed {
-	if cell := r.cell(number); cell != nil {
-		return *cell
+	if i, kept := r.place(number); kept {
+		return r.cells[i]
 	}
 	return 0
 }
@@ -90,8 +109,8 @@ func (r *ring) put(number int64, value packed) {
 		r.cells[r.head] = 0
 	}
 	r.newest = max(r.newest, number)
-	if cell := r.cell(number); cell != nil {
-		*cell = value
+	if i, kept := r.place(number); kept {
+		r.cells[i] = value
 	}
 }
 

@@ -5,19 +5,15 @@ import (
 	"time"
 )
 
-const (
-	// Blocks are kept this much longer than a week, so that the hours just past
-	// can be compared with the same hours a week ago.
-	weekMargin = 8
-	// shape is kept in this many parts of a level.
-	shapeScale = 4096
-)
+// Blocks are kept this much longer than a week, so that the hours just past
+// can be compared with the same hours a week ago.
+const weekMargin = 8
 
 // seasons is what a link did on earlier days and weeks.
 type seasons struct {
-	week    ring     // a trimmed mean of each block
-	earlier []packed // by block of the week: a running mean of the weeks before that
-	shape   []int16  // by bin of the day: the usual move into it, which catches timed jobs
+	week    ring    // a trimmed mean of each block
+	earlier []nudge // from each cell of week to a running mean of that block over the weeks
+	shape   []nudge // by bin of the day: the usual move into it, which catches timed jobs
 
 	block         int64 // the one being filled
 	sum, n        float32
@@ -47,15 +43,16 @@ const (
 )
 
 func newSeasons(c *Calendar) seasons {
-	week := int(7 * c.blocksPerDay)
-	return seasons{week: newRing(week + weekMargin), earlier: make([]packed, week), shape: make([]int16, c.binsPerDay)}
+	blocks := int(7*c.blocksPerDay) + weekMargin
+	nudges := make([]nudge, blocks+c.binsPerDay)
+	return seasons{week: newRing(blocks), earlier: nudges[:blocks], shape: nudges[blocks:]}
 }
 
 func (h *History) observeBlock(m *Moment, v float32) {
-	s, c := &h.seasons, m.calendar
+	s := &h.seasons
 	if m.block != s.block || s.n == 0 {
 		if s.n > 0 {
-			h.closeBlock(c)
+			h.closeBlock(m)
 		}
 		s.block, s.sum, s.n, s.lowest, s.upper = m.block, 0, 0, v, v
 	}
@@ -70,27 +67,45 @@ func (h *History) observeShape(m *Moment, move float32) {
 	if isGap(move) {
 		return
 	}
-	usual := float32(s.shape[m.binOfDay]) / shapeScale
+	usual := s.shape[m.binOfDay].value()
 	limit := 5*h.Unit() + abs(usual)
 	days := float32(h.seen) / float32(c.binsPerDay*c.binSteps)
 	usual += min(max(move-usual, -limit), limit) / min(days+2, 12)
-	s.shape[m.binOfDay] = int16(min(max(usual*shapeScale, math.MinInt16), math.MaxInt16))
+	s.shape[m.binOfDay] = toNudge(usual, m.dither)
 }
 
-func (h *History) closeBlock(c *Calendar) {
+// closeBlock ends the block that was being filled before m.
+func (h *History) closeBlock(m *Moment) {
 	s := &h.seasons
 	value := s.sum / s.n
 	if s.n > 4 {
 		value = max(s.sum-s.lowest-s.upper, 0) / (s.n - 2)
 	}
-	oldest := s.week.newest - int64(len(s.week.cells)) + 1
-	for block := oldest; block <= min(s.block-int64(len(s.week.cells)), s.week.newest); block++ {
-		cell := s.earlierCell(block)
-		*cell = pack(h.mix(cell.value(), s.week.at(block).value(), 0.4))
-	}
-	s.week.put(s.block, pack(value))
-
 	level := h.level(value)
+	// A harmonic mean, in which a spike in any one week counts for little.
+	const latestShare = 0.4
+	overEarlier := math.Exp(float64(or(level-h.overWeeks(s.block-7*m.calendar.blocksPerDay), 0)))
+	s.week.put(s.block, pack(value))
+	if i, kept := s.week.place(s.block); kept {
+		s.earlier[i] = toNudge(-log(latestShare+(1-latestShare)*float32(overEarlier)), 0.5)
+	}
+	if !m.Distant {
+		h.observeFit(m.calendar, level)
+	}
+}
+
+// overWeeks returns the mean level of a block and the same block of earlier weeks.
+func (h *History) overWeeks(block int64) float32 {
+	s := &h.seasons
+	if i, kept := s.week.place(block); kept {
+		return h.level(s.week.cells[i].value()) + s.earlier[i].value()
+	}
+	return gap32
+}
+
+// observeFit compares the profiles with the level of the block just closed.
+func (h *History) observeFit(c *Calendar, level float32) {
+	s := &h.seasons
 	move := level - h.level(s.week.at(s.block-1).value())
 	usual := h.usual(c, s.block)
 	if isGap(usual[daily]) {
@@ -112,17 +127,6 @@ func (h *History) closeBlock(c *Calendar) {
 	}
 }
 
-func (s *seasons) earlierCell(block int64) *packed {
-	n := int64(len(s.earlier))
-	return &s.earlier[(block%n+n)%n]
-}
-
-// mix returns a mean in which b has the given share, and a spike in either
-// counts for little. If one is a gap it returns the other.
-func (h *History) mix(a, b, share float32) float32 {
-	return or(max(1/((1-share)/(a+h.floor)+share/(b+h.floor))-h.floor, 0), or(a, b))
-}
-
 // usual returns each profile's level in a block. All are gaps, or none is.
 func (h *History) usual(c *Calendar, block int64) (levels [numProfiles]float32) {
 	s := &h.seasons
@@ -139,11 +143,9 @@ func (h *History) usual(c *Calendar, block int64) (levels [numProfiles]float32) 
 	if isGap(middle) {
 		return [numProfiles]float32{gap32, gap32, gap32, gap32}
 	}
-	like := or(similar.middle(), middle)
-	weeks := h.mix(s.earlierCell(block).value(), s.week.at(block-7*c.blocksPerDay).value(), 0.4)
 	levels[daily] = h.level(middle)
-	levels[alike] = h.level(like)
-	levels[weekly] = h.level(or(weeks, like))
+	levels[alike] = h.level(or(similar.middle(), middle))
+	levels[weekly] = or(h.overWeeks(block-7*c.blocksPerDay), levels[alike])
 	levels[yesterday] = h.level(or(s.week.at(block-c.blocksPerDay).value(), middle))
 	return levels
 }
@@ -187,15 +189,15 @@ func (s *seasons) shapeAhead(m *Moment, bins int) float32 {
 	if bins < 0 {
 		i, direction, bins = m.binOfDay, -1, -bins
 	}
-	sum := 0
+	var sum float32
 	for range bins % len(s.shape) {
 		if i >= len(s.shape) {
 			i = 0
 		} else if i < 0 {
 			i = len(s.shape) - 1
 		}
-		sum += int(s.shape[i])
+		sum += s.shape[i].value()
 		i += direction
 	}
-	return float32(direction*sum) / shapeScale
+	return float32(direction) * sum
 }

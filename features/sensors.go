@@ -47,7 +47,10 @@ func (s *Sensors) Observe(m *Moment, r *Reading) {
 	if !s.CountsDiscards() {
 		return
 	}
-	s.discardShare, s.congestion = float32(r.DiscardShare()), float32(r.Congestion())
+	s.discardShare, s.congestion = 0, float32(min(r.Utilisation(), 1))
+	if r.mayBeRaised() {
+		s.discardShare, s.congestion = float32(r.DiscardShare()), float32(r.Congestion())
+	}
 	rate, dropping := s.latest[Rate], float32(0)
 	if s.discardShare > 0 {
 		dropping = 1

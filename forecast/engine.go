@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -74,9 +73,9 @@ func (e *Engine) SetLinks(ctx context.Context, past features.Source, links []Lin
 		delete(known, description.ID)
 	}
 	if len(fresh) > 0 {
-		moments := e.calendar.Span(last-features.Slot(e.WarmSlots())+1, last)
-		err := inParallel(ctx, len(fresh), func(i int) (err error) {
-			states[fresh[i]], err = e.warm(ctx, past, links[fresh[i]], moments)
+		w := e.newWarmer(past, len(e.workers), last)
+		err := inParallel(ctx, len(e.workers), len(fresh), func(core, i int) (err error) {
+			states[fresh[i]], err = w.warm(ctx, core, links[fresh[i]])
 			return err
 		})
 		if err != nil {
@@ -111,23 +110,6 @@ func (e *Engine) arrange(links []Link, states []*link) {
 	}
 }
 
-func (e *Engine) warm(ctx context.Context, past features.Source, description Link, moments []features.Moment) (*link, error) {
-	first, last := moments[0].Slot, moments[len(moments)-1].Slot
-	series, err := past.Series(ctx, description.ID, first, last)
-	if err != nil {
-		return nil, fmt.Errorf("reading the past of %s: %w", description.ID, err)
-	}
-	l := e.newLink(description)
-	l.card = e.newScorecard()
-	series = series.Window(first, last)
-	for i := range features.Slot(series.Len) {
-		reading := series.At(series.First + i)
-		l.observe(e.setting, &moments[series.First+i-first], &reading)
-	}
-	l.heard = last
-	return l, nil
-}
-
 // Step takes in one slot and returns every link's forecast from there. Readings
 // and forecasts are in the order of the links last given to SetLinks; a link
 // that was not measured reads features.Gap. Slots may be skipped. A slot that a
@@ -155,17 +137,17 @@ func (e *Engine) Step(slot features.Slot, readings []features.Reading) []Forecas
 	return e.forecasts
 }
 
-// inParallel calls do for 0 to n-1 on every core, until one fails. Neighbouring
+// inParallel calls do for 0 to n-1 on so many cores, until one fails. Neighbouring
 // calls run at about the same time, which lets a Source share their reads.
-func inParallel(ctx context.Context, n int, do func(i int) error) error {
+func inParallel(ctx context.Context, cores, n int, do func(core, i int) error) error {
 	const run = 8
 	tasks, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range min(runtime.GOMAXPROCS(0), n) {
+	for core := range min(cores, n) {
 		tasks.Go(func() error {
 			for first := int(next.Add(run) - run); first < n && ctx.Err() == nil; first = int(next.Add(run) - run) {
 				for i := first; i < min(first+run, n); i++ {
-					if err := do(i); err != nil {
+					if err := do(core, i); err != nil {
 						return err
 					}
 				}

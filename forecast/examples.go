@@ -64,6 +64,9 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 	groups := formGroups(states) // which keeps the order, as links are sorted
 	futures := make([]future, len(links))
 	pageSlots := features.PageSlots(3*len(links), ahead) // short pages leave room for the rows
+	for _, l := range links {
+		first = min(first, l.coarseFrom)
+	}
 	for ; first <= last; first += pageSlots {
 		end := min(first+pageSlots-1, last)
 		page, err := features.ReadPage(ctx, past, ids, first, min(end+features.Slot(ahead), last))
@@ -75,8 +78,7 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 		}
 		for _, m := range s.calendar.Span(first, end) {
 			for i, l := range states {
-				reading := page[i].At(m.Slot)
-				l.observe(s, &m, &reading)
+				l.recall(s, &m, &page[i])
 			}
 			sm.sampleSlot(groups, links, futures, &m)
 		}

@@ -26,9 +26,7 @@ type link struct {
 	heard features.Slot // the last slot taken in
 	card  scorecard
 
-	// For the Fleet kind only.
-	recent       *recentReadings
-	wholeMedians []float64
+	whole *wholeLink // for the Fleet kind only
 }
 
 // setting is a normal Config with what follows from it.
@@ -36,6 +34,8 @@ type setting struct {
 	Config
 	calendar *features.Calendar
 	steps    []int // of each horizon
+	queues   []queue
+	pending  int // the room in all queues
 }
 
 func newSetting(config Config) (*setting, error) {
@@ -46,6 +46,7 @@ func newSetting(config Config) (*setting, error) {
 	s.calendar = features.NewCalendar(s.Grid, s.Zone)
 	for _, horizon := range s.Horizons {
 		s.steps = append(s.steps, s.Grid.Steps(horizon))
+		s.addQueue(horizon)
 	}
 	return s, nil
 }
@@ -58,7 +59,7 @@ func (s *setting) newLink(description Link) *link {
 		l.target = new(features.NewHistory(s.calendar))
 	}
 	if s.Kind == Fleet {
-		l.recent = new(recentReadings)
+		l.whole = new(wholeLink)
 	}
 	return l
 }
@@ -72,8 +73,8 @@ func (l *link) observe(s *setting, m *features.Moment, r *features.Reading) {
 	if l.target != &l.rate {
 		l.target.Observe(m, r[s.Target])
 	}
-	if l.recent != nil {
-		l.recent.push(r)
+	if l.whole != nil {
+		l.whole.recent.push(r)
 	}
 	if !(r[features.Rate] >= 0) {
 		return

@@ -2,6 +2,8 @@ package forecast
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	"linkcast/features"
 )
@@ -21,6 +23,7 @@ const (
 // data by construction, and it decides who speaks and how wide the bands are.
 type scorecard struct {
 	horizons []horizonCard
+	pending  []pending            // as the setting's queues lay it out
 	errors   [NumSpeakers]float32 // running means, over all horizons
 	checked  float32
 	speaker  Speaker
@@ -28,51 +31,87 @@ type scorecard struct {
 }
 
 type horizonCard struct {
-	pending []pending
-	stride  int64      // a forecast is kept every so many slots
 	widths  [2]float32 // what the band is stretched by below and above the median
 	checked float32
 }
 
+// pending is a forecast that waits to be checked, in 16 bytes.
 type pending struct {
-	due       int32 // the slot's low bits
-	low, high float32
-	medians   [NumSpeakers]float32
+	last      float32 // LastValue's median
+	due       uint16  // see stamp
+	low, high offset
+	medians   [NumSpeakers - 1]offset // the other speakers'
+}
+
+// stamp tells a slot from those near it, and is never 0.
+func stamp(slot features.Slot) uint16 { return uint16(uint64(slot)%math.MaxUint16) + 1 }
+
+// offset is a difference from pending.last: the upper half of a float32.
+type offset uint16
+
+func (p *pending) offsetTo(value float64) offset {
+	return offset((math.Float32bits(float32(value)-p.last) + 1<<15) >> 16)
+}
+
+func (o offset) value() float32 { return math.Float32frombits(uint32(o) << 16) }
+
+// queue is where in scorecard.pending one horizon's forecasts wait.
+type queue struct {
+	first, room int
+	stride      int64 // a forecast is kept every so many slots
+}
+
+// addQueue lays out the next horizon's queue.
+func (s *setting) addQueue(horizon time.Duration) {
+	ahead, room := s.Grid.Steps(horizon), min(max(int(horizon.Hours()), fewestPending), mostPending)
+	stride := (ahead + room - 1) / room
+	q := queue{first: s.pending, room: (ahead + stride - 1) / stride, stride: int64(stride)}
+	s.queues, s.pending = append(s.queues, q), s.pending+q.room
 }
 
 func (s *setting) newScorecard() scorecard {
-	card := scorecard{horizons: make([]horizonCard, len(s.steps))}
-	for i, ahead := range s.steps {
-		room := min(max(int(s.Horizons[i].Hours()), fewestPending), mostPending)
-		stride := (ahead + room - 1) / room
-		card.horizons[i] = horizonCard{
-			pending: make([]pending, (ahead+stride-1)/stride), stride: int64(stride), widths: [2]float32{1, 1},
-		}
+	return scorecard{
+		horizons: slices.Repeat([]horizonCard{{widths: [2]float32{1, 1}}}, len(s.queues)), pending: make([]pending, s.pending),
 	}
-	return card
 }
 
 // place returns where the forecast that is due in a slot is kept, or nil if it is not.
-func (h *horizonCard) place(due features.Slot) *pending {
-	if int64(due)%h.stride != 0 {
+func (c *scorecard) place(q queue, due features.Slot) *pending {
+	if int64(due)%q.stride != 0 {
 		return nil
 	}
-	return &h.pending[uint64(int64(due)/h.stride)%uint64(len(h.pending))]
+	return &c.pending[q.first+int(uint64(int64(due)/q.stride)%uint64(q.room))]
+}
+
+// keep notes a forecast, if it is one of those that are checked.
+func (c *scorecard) keep(q queue, due features.Slot, band Band, medians *[NumSpeakers]float64) {
+	p := c.place(q, due)
+	if p == nil {
+		return
+	}
+	p.due, p.last = stamp(due), float32(medians[LastValue])
+	p.low, p.high = p.offsetTo(band.Low), p.offsetTo(band.High)
+	for i, median := range medians[1:] {
+		p.medians[i] = p.offsetTo(median)
+	}
 }
 
 // check scores the forecasts that were made for this slot. No error counts for
 // more than limit, so that one spike does not change the speaker.
-func (c *scorecard) check(slot features.Slot, actual, limit float32) {
-	for i := range c.horizons {
-		h := &c.horizons[i]
-		p := h.place(slot)
-		if p == nil || p.due != int32(slot) {
+func (c *scorecard) check(queues []queue, slot features.Slot, actual, limit float32) {
+	for i, q := range queues {
+		h, p := &c.horizons[i], c.place(q, slot)
+		if p == nil || p.due != stamp(slot) {
 			continue
 		}
 		c.checked = min(c.checked+1, errorMemory)
-		for speaker, median := range p.medians {
-			miss := min(max(actual-median, median-actual), limit)
-			c.errors[speaker] += (miss - c.errors[speaker]) / c.checked
+		move := actual - p.last
+		for speaker := range c.errors {
+			miss := move
+			if speaker > 0 {
+				miss -= p.medians[speaker-1].value()
+			}
+			c.errors[speaker] += (min(max(miss, -miss), limit) - c.errors[speaker]) / c.checked
 		}
 		h.checked = min(h.checked+1, 400)
 		// Widths move fast at first, and faster for baselines, whose first bands are a guess.
@@ -81,7 +120,7 @@ func (c *scorecard) check(slot features.Slot, actual, limit float32) {
 			haste /= 4
 		}
 		rate := 0.04 + haste
-		for side, missed := range [2]bool{actual < p.low, actual > p.high} {
+		for side, missed := range [2]bool{move < p.low.value(), move > p.high.value()} {
 			h.widths[side] = min(max(h.widths[side]*(1+rate*(float32(btoi(missed))-missShare)), 0.05), 20)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"time"
 
@@ -25,11 +26,12 @@ const (
 // surveyed is a link that training will read.
 type surveyed struct {
 	Link
-	readings int
-	first    features.Slot
-	size     float64 // the mean change of the target from slot to slot
-	troubled bool    // whether it discarded packets or came near its threshold
-	share    float64 // of its slots that become rows
+	readings   int
+	first      features.Slot
+	coarseFrom features.Slot // where its coarse history begins, or else the last slot
+	size       float64       // the mean change of the target from slot to slot
+	troubled   bool          // whether it discarded packets or came near its threshold
+	share      float64       // of its slots that become rows
 }
 
 // survey picks the links to train on and sizes up their past. It leaves out those that have none.
@@ -39,13 +41,16 @@ func (s *setting) survey(ctx context.Context, past features.Source, fleet []Link
 		return nil, err
 	}
 	slots := min(s.Grid.Steps(maxHistory), maxSlots, maxLinkSlots/max(len(links), 1))
-	err = inParallel(ctx, len(links), func(i int) error {
+	err = inParallel(ctx, runtime.GOMAXPROCS(0), len(links), func(_, i int) error {
 		l := &links[i]
 		series, err := past.Series(ctx, l.ID, last-features.Slot(slots)+1, last)
 		if err != nil {
 			return fmt.Errorf("reading the past of %s: %w", l.ID, err)
 		}
-		l.troubled = isTroubled(&series, l.Threshold)
+		l.troubled, l.coarseFrom = isTroubled(&series, l.Threshold), last
+		if j := slices.IndexFunc(series.Coarse, func(rate float64) bool { return rate >= 0 }); j >= 0 {
+			l.coarseFrom = series.First + features.Slot(j)
+		}
 		rates, previous := series.Columns[features.Rate], math.NaN()
 		for j, value := range series.Columns[s.Target] {
 			if rates == nil || !(rates[j] >= 0 && value >= 0) {
@@ -89,7 +94,7 @@ func (s *setting) pickLinks(ctx context.Context, past features.Source, fleet []L
 	if len(fleet) <= limit {
 		scouted = 0
 	}
-	err := inParallel(ctx, scouted, func(i int) error {
+	err := inParallel(ctx, runtime.GOMAXPROCS(0), scouted, func(_, i int) error {
 		for _, l := range runs[i] {
 			series, err := past.Series(ctx, l.ID, last-features.Slot(day)+1, last)
 			if err != nil {

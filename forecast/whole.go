@@ -38,6 +38,12 @@ type wholeColumn struct {
 	Top    float64          `json:"top"` // the highest value seen in training
 }
 
+// wholeLink is what a link remembers for a wholeFleet.
+type wholeLink struct {
+	recent  recentReadings
+	medians []float64 // by horizon; empty for a link that is not chosen
+}
+
 // recentReadings is a link's last readings, newest first, with gaps filled by the value before.
 type recentReadings [wholeLags]features.Reading
 
@@ -77,7 +83,7 @@ func (e *Engine) stepWhole(m *features.Moment, readings []features.Reading) {
 	for i, g := range e.groups {
 		for j, l := range g.links {
 			l.hear(e.setting, m, &readings[e.positions[i][j]])
-			l.wholeMedians, links[l.ID], fleet[l.ID] = l.wholeMedians[:0], l, l.recent
+			l.whole.medians, links[l.ID], fleet[l.ID] = l.whole.medians[:0], l, &l.whole.recent
 		}
 	}
 	if e.model == nil || !e.model.whole.setInputs(e.whole.inputs.Data, fleet) {
@@ -87,7 +93,7 @@ func (e *Engine) stepWhole(m *features.Moment, readings []features.Reading) {
 	for i, level := range e.whole.outputs.Data {
 		column := e.model.whole.Columns[e.model.whole.Outputs[i/len(e.steps)]]
 		l := links[column.Link]
-		l.wholeMedians = append(l.wholeMedians, max(float64(level)*column.Top, 0))
+		l.whole.medians = append(l.whole.medians, max(float64(level)*column.Top, 0))
 	}
 }
 

@@ -75,7 +75,7 @@ func (l *link) hear(s *setting, m *features.Moment, r *features.Reading) {
 	}
 	l.heard = m.Slot
 	if actual := float32(r[s.Target]); actual >= 0 && actual <= math.MaxFloat32 {
-		l.card.check(m.Slot, actual, largestError*l.target.Unit()*(float32(l.target.Last())+10*l.target.Floor()))
+		l.card.check(s.queues, m.Slot, actual, largestError*l.target.Unit()*(float32(l.target.Last())+10*l.target.Floor()))
 	}
 	l.observe(s, m, r)
 }
@@ -130,18 +130,13 @@ func (w *worker) setBands(f *Forecast, i int, l *link, slot features.Slot, model
 			below = (band[1] - band[0] + leastReach) * unit * w.model.widths[j][0]
 			above = (band[2] - band[1] + leastReach) * unit * w.model.widths[j][1]
 		}
-		if len(l.wholeMedians) > 0 {
-			f.Speaker, medians[Learned] = Learned, l.wholeMedians[j]
+		if l.whole != nil && len(l.whole.medians) > 0 {
+			f.Speaker, medians[Learned] = Learned, l.whole.medians[j]
 		}
 		median := medians[f.Speaker]
 		f.Bands[j] = Band{history.From(median, -below*card.widths[0]), median, history.From(median, above*card.widths[1])}
-
-		due := slot + features.Slot(steps)
-		if p := card.place(due); p != nil && history.Measured(slot) {
-			*p = pending{due: int32(due), low: float32(f.Bands[j].Low), high: float32(f.Bands[j].High)}
-			for speaker, value := range medians {
-				p.medians[speaker] = float32(value)
-			}
+		if history.Measured(slot) {
+			l.card.keep(w.queues[j], slot+features.Slot(steps), f.Bands[j], &medians)
 		}
 	}
 }
