@@ -7,11 +7,11 @@ import (
 
 // loss returns a level network's weighted pinball loss on the rows from first on.
 func (t *trainer) loss(n *network, first int) (sum float64) {
-	n.predict(t.level.X.Slice(first, t.level.X.Rows), func(row int, outputs []float32) {
-		for i, actual := range t.level.Y.Row(first + row) {
+	n.predict(t.level.X, first, func(row int, outputs []float32) {
+		for i, actual := range t.level.Y.Row(row) {
 			for j, q := range quantiles {
 				if miss := actual - outputs[numQuantiles*i+j]; !math.IsNaN(float64(actual)) {
-					sum += float64(t.level.Weights[first+row] * max(q*miss, (q-1)*miss))
+					sum += float64(t.level.Weights[row] * max(q*miss, (q-1)*miss))
 				}
 			}
 		}
@@ -30,14 +30,14 @@ type tally struct {
 // what each side of each band must be stretched by to be missed as often as it should.
 func (t *trainer) assess(n *network, first int) (skills []Skill, widths [][2]float32) {
 	tallies := make([]tally, len(t.steps))
-	n.predict(t.level.X.Slice(first, t.level.X.Rows), func(row int, outputs []float32) {
-		o, baselines := t.origins[first+row], t.baselines[(first+row)*(1+len(t.steps)):]
+	n.predict(t.level.X, first, func(row int, outputs []float32) {
+		o, baselines := t.origins[row], t.baselines[row*(1+len(t.steps)):]
 		value := func(units float32) float64 {
 			return float64(o.scale/o.share) * math.Exp(float64(min(units*o.unit, 12)))
 		}
 		limit := float64(largestError * o.unit * o.scale / o.share)
 		for i, steps := range t.steps {
-			actual, band, tally := t.level.Y.Row(first + row)[i], outputs[numQuantiles*i:], &tallies[i]
+			actual, band, tally := t.level.Y.Row(row)[i], outputs[numQuantiles*i:], &tallies[i]
 			if math.IsNaN(float64(actual)) {
 				continue
 			}

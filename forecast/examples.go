@@ -23,11 +23,30 @@ const (
 
 // examples is a sample of the past, oldest first.
 type examples struct {
-	level, risk sae.Examples
+	level, risk table
 	origins     []origin  // for each row of level
 	baselines   []float32 // for each row of level: Smoothed, then Seasonal at each horizon, in Units
 	riskOrigins []int32   // for each row of risk, its row of level
+	distances   []float32 // for each row of risk, the value of the inputs that wait for placePeaks
 	discards    int       // rows of level after which there were discards
+}
+
+// table is one network's examples.
+type table struct {
+	sae.Examples
+	x *sae.Compact // X
+}
+
+func newTable(rows, inputs, targets int) table {
+	rows += rows/50 + 64 // sampling may draw a few more than expected
+	x := sae.NewCompact(rows, inputs)
+	return table{sae.Examples{X: x, Y: sae.Matrix{Cols: targets, Data: make([]float32, 0, rows*targets)}}, x}
+}
+
+func (t *table) firstRows(n int) sae.Examples {
+	e := t.Examples
+	e.X, e.Y, e.Weights = t.x.Head(n), e.Y.Slice(0, n), e.Weights[:n]
+	return e
 }
 
 // origin is what it takes to turn a row's errors back into the target's unit.
@@ -45,6 +64,7 @@ type sampler struct {
 	rng        *rand.Rand
 	last       features.Slot
 	thresholds float64 // how many to make up for each row
+	riskRow    []float32
 }
 
 // sample replays the links up to last, a page of time at a time.
@@ -52,8 +72,8 @@ func (s *setting) sample(ctx context.Context, past features.Source, links []surv
 	rows := shareOut(links, maxRows)
 	sm := &sampler{reader: reader{setting: s}, rng: rng, last: last, thresholds: min(maxRiskRows/float64(rows+1), 4)}
 	levelInputs, riskInputs := s.widths()
-	sm.level = newExamples(rows, levelInputs, len(s.steps)+len(peakSpans))
-	sm.risk = newExamples(int(float64(rows)*sm.thresholds), riskInputs, riskOutputs)
+	sm.level = newTable(rows, levelInputs, len(s.steps)+len(peakSpans))
+	sm.risk = newTable(int(float64(rows)*sm.thresholds), riskInputs, riskOutputs)
 
 	states, ids := make([]*link, len(links)), make([]telemetry.LinkID, len(links))
 	ahead := 0
@@ -99,14 +119,6 @@ func (s *setting) lookahead() int {
 // farness is 1 for a horizon of two hours or less, and grows in proportion beyond.
 func farness(horizon time.Duration) float64 { return max(horizon.Hours()/2, 1) }
 
-func newExamples(rows, inputs, targets int) sae.Examples {
-	rows += rows/50 + 64 // sampling may draw a few more than expected
-	return sae.Examples{
-		X: sae.Matrix{Cols: inputs, Data: make([]float32, 0, rows*inputs)},
-		Y: sae.Matrix{Cols: targets, Data: make([]float32, 0, rows*targets)},
-	}
-}
-
 func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future, m *features.Moment) {
 	i := 0
 	for j := range groups {
@@ -123,8 +135,8 @@ func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future
 
 func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, about *surveyed) {
 	sm.read(l, g, m)
-	x, y := &sm.level.X, &sm.level.Y
-	x.Data = append(x.Data, sm.inputs...)
+	sm.level.x.Append(sm.inputs)
+	y := &sm.level.Y
 	target := func(h *features.History, value, stretch float32) float32 {
 		if !l.Chosen || !(value >= 0) {
 			return float32(math.NaN())
@@ -141,7 +153,6 @@ func (sm *sampler) addRow(l *link, g *group, m *features.Moment, next *future, a
 			y.Data = append(y.Data, target(&l.rate, peaks[i], sm.peakStretch()))
 		}
 	}
-	x.Rows++
 	y.Rows++
 
 	unit := l.target.Unit()
@@ -162,14 +173,16 @@ func (sm *sampler) addRiskRows(l *link, m *features.Moment, troubled bool, peaks
 	if discards > 0 {
 		sm.discards++
 	}
-	x, y := &sm.risk.X, &sm.risk.Y
+	y := &sm.risk.Y
 	for range int(sm.thresholds + sm.rng.Float64()) {
 		// Discards raise the load towards the capacity, so the real threshold has lessons of its own.
 		limit := float32(l.limit())
 		if share := 0.1 + 0.5*float64(btoi(troubled)); !(limit > 0 && l.sensors.CountsDiscards() && sm.rng.Float64() < share) {
 			limit = sm.makeUpLimit(l)
 		}
-		x.Data = sm.appendRisk(x.Data, l, m, limit)
+		sm.riskRow = sm.appendRisk(sm.riskRow[:0], l, m, limit)
+		sm.distances = append(sm.distances, sm.riskRow[0])
+		sm.risk.x.Append(sm.riskRow)
 		for _, peak := range peaks {
 			if peak >= 0 {
 				peak = float32(btoi(peak >= limit))
@@ -177,7 +190,6 @@ func (sm *sampler) addRiskRows(l *link, m *features.Moment, troubled bool, peaks
 			y.Data = append(y.Data, peak)
 		}
 		y.Data = append(y.Data, discards)
-		x.Rows++
 		y.Rows++
 		sm.riskOrigins = append(sm.riskOrigins, int32(len(sm.origins)-1))
 	}
@@ -231,11 +243,6 @@ func (e *examples) weigh() {
 func (e *examples) firstAfter(slot features.Slot) int {
 	i, _ := slices.BinarySearchFunc(e.origins, slot, func(o origin, slot features.Slot) int { return 2*btoi(o.slot > slot) - 1 })
 	return i
-}
-
-func firstRows(e sae.Examples, n int) sae.Examples {
-	e.X, e.Y, e.Weights = e.X.Slice(0, n), e.Y.Slice(0, n), e.Weights[:n]
-	return e
 }
 
 // population is how many moments the rows were sampled from.

@@ -21,15 +21,16 @@ type fixedInput struct {
 	Value float32 `json:"value"`
 }
 
-func findFixed(x sae.Matrix) []fixedInput {
-	fixed := make([]fixedInput, x.Cols)
-	for i, value := range x.Row(0) {
-		fixed[i] = fixedInput{i, value}
-	}
-	for i := range x.Rows {
-		row := x.Row(i)
-		fixed = slices.DeleteFunc(fixed, func(f fixedInput) bool { return row[f.Input] != f.Value })
-	}
+func findFixed(x sae.Inputs) (fixed []fixedInput) {
+	sae.EachBlock(x, 0, func(first int, block sae.Matrix) {
+		for i := 0; first == 0 && i < block.Cols; i++ {
+			fixed = append(fixed, fixedInput{i, block.Data[i]})
+		}
+		for i := range block.Rows {
+			row := block.Row(i)
+			fixed = slices.DeleteFunc(fixed, func(f fixedInput) bool { return row[f.Input] != f.Value })
+		}
+	})
 	return fixed
 }
 
@@ -73,18 +74,19 @@ func (n *network) check(inputs, outputs int) error {
 	return nil
 }
 
-// predict calls use with the outputs for each row of x.
-func (n *network) predict(x sae.Matrix, use func(row int, outputs []float32)) {
-	const batch = 256
-	r := n.runner(batch)
-	for first := 0; first < x.Rows; first += batch {
-		rows := min(batch, x.Rows-first)
-		copy(r.inputs.Data, x.Slice(first, first+rows).Data)
-		r.run(rows)
-		for i := range rows {
+// predict calls use with the outputs for each row of x from first on.
+func (n *network) predict(x sae.Inputs, first int, use func(row int, outputs []float32)) {
+	var r runner
+	sae.EachBlock(x, first, func(first int, block sae.Matrix) {
+		if r.network == nil {
+			r = n.runner(block.Rows) // no later block is larger
+		}
+		r.inputs = block
+		r.run(block.Rows)
+		for i := range block.Rows {
 			use(first+i, r.outputs.Row(i))
 		}
-	}
+	})
 }
 
 // runner runs a network on batches of rows.

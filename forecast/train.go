@@ -111,12 +111,12 @@ func (t *trainer) train(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	m := t.model
-	recipe := t.recipe(t.level.X, []int{128, 64}, sae.Target{Kind: sae.Quantile, Quantiles: quantiles, Sinh: true}, t.level.Y.Cols)
-	if m.level, err = recipe.train(ctx, firstRows(t.level, fitted)); err != nil {
+	recipe := t.recipe(t.level.x, []int{128, 64}, sae.Target{Kind: sae.Quantile, Quantiles: quantiles, Sinh: true}, t.level.Y.Cols)
+	if m.level, err = recipe.train(ctx, t.level.firstRows(fitted)); err != nil {
 		return Outcome{}, err
 	}
 	m.Summary.HeldOutFrom = t.Grid.End(t.origins[heldOut].slot).Time()
-	m.Summary.Inputs, m.Summary.Layers = t.level.X.Cols, recipe.architecture.Hidden
+	m.Summary.Inputs, m.Summary.Layers = recipe.architecture.Inputs, recipe.architecture.Hidden
 	m.Summary.Skills, m.widths = t.assess(&m.level, heldOut)
 
 	// The models are compared on rows that neither has seen. Where there are
@@ -130,7 +130,7 @@ func (t *trainer) train(ctx context.Context) (Outcome, error) {
 	if enoughUnseen && t.currentIsBetter(unseen) {
 		return kept, nil
 	}
-	if err := recipe.polish(ctx, &m.level, t.level); err != nil {
+	if err := recipe.polish(ctx, &m.level, t.level.Examples); err != nil {
 		return Outcome{}, err
 	}
 	if !enoughUnseen && t.currentIsBetter(heldOut) {
@@ -155,7 +155,7 @@ func (t *trainer) split() (fitted, heldOut int, err error) {
 			fitted = t.firstAfter(t.origins[heldOut].slot - features.Slot(t.lookahead()))
 		}
 	}
-	if fitted < leastRows/2 || t.risk.X.Rows == 0 {
+	if fitted < leastRows/2 || t.risk.Y.Rows == 0 {
 		return 0, 0, fmt.Errorf("%w: the chosen links give too few examples", ErrTooLittleHistory)
 	}
 	return fitted, heldOut, nil
@@ -169,12 +169,13 @@ var quantiles = []float32{missShare, 0.5, 1 - missShare}
 
 // recipe returns the settings that both networks share. The less history there
 // is, the more the weights are held back and the inputs thinned out.
-func (t *trainer) recipe(x sae.Matrix, hidden []int, target sae.Target, targets int) recipe {
+func (t *trainer) recipe(x sae.Inputs, hidden []int, target sae.Target, targets int) recipe {
 	const scarce = 15_000 // moments: one link for seven weeks
 	// Rows whose targets lie far ahead overlap, and so tell less.
 	scarcity := min(scarce/t.population(), 1.5) * math.Sqrt(min(farness(slices.Max(t.Horizons)), 12))
+	_, inputs := x.Shape()
 	r := recipe{
-		architecture: sae.Architecture{Inputs: x.Cols, Hidden: hidden, Targets: slices.Repeat([]sae.Target{target}, targets), Skip: true},
+		architecture: sae.Architecture{Inputs: inputs, Hidden: hidden, Targets: slices.Repeat([]sae.Target{target}, targets), Skip: true},
 		pretraining:  sae.DefaultPretraining(),
 		tuning:       sae.DefaultFineTuning(),
 	}
@@ -186,18 +187,22 @@ func (t *trainer) recipe(x sae.Matrix, hidden []int, target sae.Target, targets 
 }
 
 func (t *trainer) trainRisk(ctx context.Context) (err error) {
-	next := 0
-	t.model.level.predict(t.level.X, func(row int, levels []float32) {
+	next, peaks := 0, make([]float32, peakOutputs)
+	t.model.level.predict(t.level.X, 0, func(row int, levels []float32) {
 		for ; next < len(t.riskOrigins) && int(t.riskOrigins[next]) == row; next++ {
-			t.placePeaks(t.risk.X.Row(next), levels)
+			for i := range peaks {
+				peaks[i] = t.distances[next]
+			}
+			t.placePeaks(peaks, levels)
+			t.risk.x.Set(next, peaks)
 		}
 	})
 	r := t.recipe(t.risk.X, []int{64, 32}, sae.Target{Kind: sae.Logistic}, riskOutputs)
 	r.tuning.Noise = 0.07
 	t.model.Summary.LearntDiscards = t.discards >= leastDiscards
-	if t.model.risk, err = r.train(ctx, t.risk); err != nil {
+	if t.model.risk, err = r.train(ctx, t.risk.Examples); err != nil {
 		return err
 	}
 	r.tuning.Noise = 0 // thinned inputs teach a caution that whole ones do not call for
-	return r.polish(ctx, &t.model.risk, t.risk)
+	return r.polish(ctx, &t.model.risk, t.risk.Examples)
 }

@@ -149,7 +149,8 @@ func (s *setting) planWhole(ctx context.Context, source features.Source, links [
 // examples returns a row for each origin from first to last, or false if the past lacks one of w's links.
 func (p *wholePast) examples(w *wholeFleet, first, last features.Slot) (sae.Examples, bool) {
 	rows := max(int(last-first)+1, 0)
-	e := sae.Examples{X: sae.NewMatrix(rows, len(w.Columns)*wholeLags), Y: sae.NewMatrix(rows, len(w.Outputs)*len(p.steps))}
+	x := sae.NewMatrix(rows, len(w.Columns)*wholeLags)
+	e := sae.Examples{X: sae.Dense{Matrix: x}, Y: sae.NewMatrix(rows, len(w.Outputs)*len(p.steps))}
 	fleet := map[telemetry.LinkID]*recentReadings{}
 	for id := range p.series {
 		fleet[id] = new(recentReadings)
@@ -161,7 +162,7 @@ func (p *wholePast) examples(w *wholeFleet, first, last features.Slot) (sae.Exam
 		if slot < first {
 			continue
 		}
-		if !w.setInputs(e.X.Row(int(slot-first)), fleet) {
+		if !w.setInputs(x.Row(int(slot-first)), fleet) {
 			return e, false
 		}
 		for i, y := 0, e.Y.Row(int(slot-first)); i < len(y); i++ {
@@ -179,11 +180,11 @@ func (p *wholePast) skills(w *wholeFleet, from features.Slot) []float64 {
 		return nil
 	}
 	own, naive := make([]float64, len(p.steps)), make([]float64, len(p.steps))
-	w.Network.predict(e.X, func(row int, levels []float32) {
+	w.Network.predict(e.X, 0, func(row int, levels []float32) {
 		for i, actual := range e.Y.Row(row) {
 			if column := w.Outputs[i/len(p.steps)]; actual >= 0 {
 				own[i%len(own)] += math.Abs(float64(levels[i]-actual)) * w.Columns[column].Top
-				naive[i%len(own)] += math.Abs(float64(e.X.Row(row)[column*wholeLags]-actual)) * w.Columns[column].Top
+				naive[i%len(own)] += math.Abs(float64(e.X.(sae.Dense).Row(row)[column*wholeLags]-actual)) * w.Columns[column].Top
 			}
 		}
 	})
@@ -198,25 +199,26 @@ func (p *wholePast) skills(w *wholeFleet, from features.Slot) []float64 {
 func (p *wholePast) trainWhole(ctx context.Context, w *wholeFleet, m, current *Model) (Outcome, error) {
 	heldOut := max(p.Grid.Slot(telemetry.At(m.Summary.HeldOutFrom)), p.last-(p.last-p.first)/4)
 	examples, _ := p.examples(w, p.first, p.last)
+	x := examples.X.(sae.Dense)
 	fitted := int(heldOut-p.first) - slices.Max(p.steps)
 	if fitted < leastHeldOut {
 		return Outcome{}, fmt.Errorf("%w (its horizons reach further than the history that it can hold)", ErrFleetTooLarge)
 	}
 	r := recipe{
 		architecture: sae.Architecture{
-			Inputs: examples.X.Cols, Hidden: []int{256, 256}, Targets: slices.Repeat([]sae.Target{{Kind: sae.Linear}}, examples.Y.Cols),
+			Inputs: x.Cols, Hidden: []int{256, 256}, Targets: slices.Repeat([]sae.Target{{Kind: sae.Linear}}, examples.Y.Cols),
 		},
 		pretraining: sae.DefaultPretraining(),
 		tuning:      sae.DefaultFineTuning(),
 	}
-	r.tuning.Steps = min(4000, 8_000_000/examples.X.Cols, 2*examples.X.Rows)
+	r.tuning.Steps = min(4000, 8_000_000/x.Cols, 2*x.Rows)
 	r.tuning.Rate, r.tuning.Decay, r.pretraining.Steps = 3e-3, 0, r.tuning.Steps/8
 	r.pretraining.Seed, r.tuning.Seed = p.Seed, p.Seed
 	var err error
-	if w.Network, err = r.train(ctx, sae.Examples{X: examples.X.Slice(0, fitted), Y: examples.Y.Slice(0, fitted)}); err != nil {
+	if w.Network, err = r.train(ctx, sae.Examples{X: sae.Dense{Matrix: x.Slice(0, fitted)}, Y: examples.Y.Slice(0, fitted)}); err != nil {
 		return Outcome{}, err
 	}
-	m.whole, m.Summary.Inputs, m.Summary.Layers, m.Summary.Rows = w, examples.X.Cols, r.architecture.Hidden, examples.X.Rows
+	m.whole, m.Summary.Inputs, m.Summary.Layers, m.Summary.Rows = w, x.Cols, r.architecture.Hidden, x.Rows
 	skills := p.skills(w, heldOut)
 	for i, skill := range skills {
 		m.Summary.Skills[i].Model = skill

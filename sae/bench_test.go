@@ -18,9 +18,9 @@ func forecaster(b *testing.B, rows int) (*Model, Examples) {
 		b.Fatal(err)
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
-	data := Examples{X: NewMatrix(rows, 63), Y: NewMatrix(rows, 4), Weights: make([]float32, rows)}
+	data := Examples{X: Dense{NewMatrix(rows, 63)}, Y: NewMatrix(rows, 4), Weights: make([]float32, rows)}
 	for i := range rows {
-		x, y := data.X.Row(i), data.Y.Row(i)
+		x, y := data.X.(Dense).Row(i), data.Y.Row(i)
 		for j := range x {
 			x[j] = 4*rng.Float32() - 2
 		}
@@ -66,10 +66,10 @@ func BenchmarkPredict(b *testing.B) {
 	if err := m.FineTune(b.Context(), data, settings); err != nil {
 		b.Fatal(err)
 	}
-	w, out := m.NewWorkspace(), NewMatrix(data.X.Rows, 12)
+	w, out := m.NewWorkspace(), NewMatrix(data.X.(Dense).Rows, 12)
 	start := cpuTime(b)
 	for b.Loop() {
-		m.Predict(w, out, data.X)
+		m.Predict(w, out, data.X.(Dense).Matrix)
 	}
 	b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N*out.Rows), "cpu-ns/row")
 }

@@ -12,9 +12,9 @@ import (
 func Example() {
 	// The first target is the sum of two inputs, give or take 0.5; the second is whether that sum is positive.
 	rng := rand.New(rand.NewPCG(1, 2))
-	data := sae.Examples{X: sae.NewMatrix(5000, 2), Y: sae.NewMatrix(5000, 2)}
-	for i := range data.X.Rows {
-		x, y := data.X.Row(i), data.Y.Row(i)
+	data := sae.Examples{X: sae.Dense{Matrix: sae.NewMatrix(5000, 2)}, Y: sae.NewMatrix(5000, 2)}
+	for i := range data.X.(sae.Dense).Rows {
+		x, y := data.X.(sae.Dense).Row(i), data.Y.Row(i)
 		x[0], x[1] = 2*rng.Float32()-1, 2*rng.Float32()-1
 		y[0] = x[0] + x[1] + rng.Float32() - 0.5
 		if x[0]+x[1] > 0 {

@@ -46,7 +46,7 @@ func uniform(rows, cols int, seed uint64) Matrix {
 
 func randomExamples(arch Architecture, rows int) Examples {
 	targets := len(arch.Targets)
-	data := Examples{uniform(rows, arch.Inputs, 1), uniform(rows, targets, 2), uniform(rows, 1, 3).Data, uniform(1, targets, 4).Data}
+	data := Examples{Dense{uniform(rows, arch.Inputs, 1)}, uniform(rows, targets, 2), uniform(rows, 1, 3).Data, uniform(1, targets, 4).Data}
 	for i, y := range data.Y.Data {
 		switch {
 		case i%7 == 0:
@@ -72,12 +72,12 @@ func TestFineTuningGradient(t *testing.T) {
 			tuner.gradient() // whatever it leaves behind must not leak into the next
 			grad := tuner.gradient()
 
-			batch := Examples{X: NewMatrix(131, data.X.Cols), Y: NewMatrix(131, data.Y.Cols), TargetWeights: data.TargetWeights}
+			batch := Examples{X: Dense{NewMatrix(131, data.X.(Dense).Cols)}, Y: NewMatrix(131, data.Y.Cols), TargetWeights: data.TargetWeights}
 			var rows []int
 			for _, s := range tuner.shards {
 				rows = append(rows, s.rows...)
 			}
-			kernel.Gather(batch.X, data.X, rows)
+			data.X.Gather(batch.X.(Dense).Matrix, rows)
 			kernel.Gather(batch.Y, data.Y, rows)
 			for _, row := range rows {
 				batch.Weights = append(batch.Weights, data.Weights[row])
@@ -98,7 +98,7 @@ func TestPretrainingGradient(t *testing.T) {
 		p, layer := DefaultPretraining(), variant>>3
 		p.Batch, p.Tied, p.CrossEntropy, p.Noise = 67, variant&1 != 0, variant&2 != 0, 0.05*float64(variant&4)
 		t.Run(fmt.Sprintf("layer=%d,tied=%t,entropy=%t,noise=%v", layer, p.Tied, p.CrossEntropy, p.Noise), func(t *testing.T) {
-			a := randomModel(t, mixed).newAutoencoder(layer, uniform(200, mixed.Inputs, 1), p)
+			a := randomModel(t, mixed).newAutoencoder(layer, Dense{uniform(200, mixed.Inputs, 1)}, p)
 			defer a.team.Close()
 			a.gradient()
 			grad := a.gradient()
@@ -160,7 +160,7 @@ func TestStepsAllocateNothing(t *testing.T) {
 		if a.descend(ctx, 1, a.gradient, pace) != nil || tuner.descend(ctx, 1, tuner.gradient, pace) != nil {
 			t.Error("a step failed")
 		}
-		m.Predict(w, out, data.X)
+		m.Predict(w, out, data.X.(Dense).Matrix)
 	})
 	if allocs != 0 {
 		t.Errorf("%v allocations a step", allocs)

@@ -8,7 +8,7 @@ import (
 
 // Examples are labelled rows.
 type Examples struct {
-	X             Matrix    // finite inputs
+	X             Inputs
 	Y             Matrix    // one column for each target; NaN where it is unknown
 	Weights       []float32 // one for each row; nil weighs all as 1
 	TargetWeights []float32 // one for each target; nil weighs all as 1
@@ -25,13 +25,14 @@ func (m *Model) checkExamples(e Examples) error {
 	if err := m.checkInputs(e.X); err != nil {
 		return err
 	}
+	rows, _ := e.X.Shape()
 	targets := len(m.arch.Targets)
 	badWeight := func(w float32) bool { return !(w >= 0 && w <= math.MaxFloat32) }
 	switch {
-	case !e.Y.Valid() || e.Y.Rows != e.X.Rows || e.Y.Cols != targets:
-		return fmt.Errorf("targets must be %d rows of %d, not %d values as %d rows of %d", e.X.Rows, targets, len(e.Y.Data), e.Y.Rows, e.Y.Cols)
-	case e.Weights != nil && len(e.Weights) != e.X.Rows || slices.ContainsFunc(e.Weights, badWeight):
-		return fmt.Errorf("each of the %d rows needs one finite weight of 0 or more", e.X.Rows)
+	case !e.Y.Valid() || e.Y.Rows != rows || e.Y.Cols != targets:
+		return fmt.Errorf("targets must be %d rows of %d, not %d values as %d rows of %d", rows, targets, len(e.Y.Data), e.Y.Rows, e.Y.Cols)
+	case e.Weights != nil && len(e.Weights) != rows || slices.ContainsFunc(e.Weights, badWeight):
+		return fmt.Errorf("each of the %d rows needs one finite weight of 0 or more", rows)
 	case e.TargetWeights != nil && len(e.TargetWeights) != targets || slices.ContainsFunc(e.TargetWeights, badWeight):
 		return fmt.Errorf("each of the %d targets needs one finite weight of 0 or more", targets)
 	}
@@ -53,10 +54,10 @@ func (m *Model) Loss(e Examples) (float64, error) {
 	}
 	w, block := m.NewWorkspace(), NewMatrix(blockRows, m.arch.Outputs())
 	var total float64
-	for lo := 0; lo < e.X.Rows; lo += blockRows {
-		hi := min(lo+blockRows, e.X.Rows)
+	EachBlock(e.X, 0, func(lo int, x Matrix) {
+		hi := lo + x.Rows
 		raw := block.Slice(0, hi-lo)
-		m.forward(w, raw, e.X.Slice(lo, hi))
+		m.forward(w, raw, x)
 		exp := w.exponentials(raw)
 		at := 0
 		for row := lo; row < hi; row++ {
@@ -69,7 +70,7 @@ func (m *Model) Loss(e Examples) (float64, error) {
 				at += target.Outputs()
 			}
 		}
-	}
+	})
 	return total / float64(len(e.Y.Data)), nil
 }
 

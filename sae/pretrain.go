@@ -29,14 +29,14 @@ func DefaultPretraining() Pretraining {
 
 // Pretrain trains each layer of the stack in turn, as a sparse autoencoder of
 // the output of those below. After an error the model is partly trained.
-func (m *Model) Pretrain(ctx context.Context, x Matrix, p Pretraining) error {
+func (m *Model) Pretrain(ctx context.Context, x Inputs, p Pretraining) error {
 	if err := errors.Join(p.validate(), m.checkInputs(x)); err != nil {
 		return err
 	}
 	if !(p.Rho > 0 && p.Rho < 1 && p.Gamma >= 0) {
 		return fmt.Errorf("sparsity needs rho between 0 and 1 and gamma of 0 or more, not %v and %v", p.Rho, p.Gamma)
 	}
-	if p.CrossEntropy && slices.ContainsFunc(x.Data, func(v float32) bool { return v < 0 || v > 1 }) {
+	if p.CrossEntropy && !areShares(x) {
 		return errors.New("cross-entropy pretraining needs inputs from 0 to 1")
 	}
 	for i, layer := range m.stack() {
@@ -51,12 +51,20 @@ func (m *Model) Pretrain(ctx context.Context, x Matrix, p Pretraining) error {
 	return nil
 }
 
+func areShares(x Inputs) bool {
+	shares := true
+	EachBlock(x, 0, func(_ int, block Matrix) {
+		shares = shares && slices.Min(block.Data) >= 0 && slices.Max(block.Data) <= 1
+	})
+	return shares
+}
+
 // An autoencoder trains one layer. Its loss is the reconstruction error,
 // summed over inputs and averaged over rows, plus the sparsity penalty.
 type autoencoder struct {
 	trainer
 	settings Pretraining
-	x        Matrix
+	x        Inputs
 	below    []nn.Dense // the layers already trained
 
 	params           nn.Params
@@ -76,7 +84,7 @@ type autoencoderScratch struct {
 	outputDelta, codeDelta Matrix
 }
 
-func (m *Model) newAutoencoder(layer int, x Matrix, p Pretraining) *autoencoder {
+func (m *Model) newAutoencoder(layer int, x Inputs, p Pretraining) *autoencoder {
 	start := m.stack()[layer]
 	in, units := start.W.Rows, start.W.Cols
 	shapes := []nn.Shape{{In: in, Out: units}, {In: units, Out: in}}
@@ -84,7 +92,7 @@ func (m *Model) newAutoencoder(layer int, x Matrix, p Pretraining) *autoencoder 
 		shapes[1].In = 0 // only the decoder's bias is its own
 	}
 	a := &autoencoder{settings: p, x: x, below: m.stack()[:layer], params: nn.NewParams(shapes), sparsity: make([]float32, units)}
-	a.trainer = newTrainer(p.Training, a.params, x.Cols, layer)
+	a.trainer = newTrainer(p.Training, a.params, m.arch.Inputs, layer)
 	a.encodeTask, a.decodeTask = a.encodeShard, a.decodeShard
 	a.encoder, a.decoder = a.params.Layers[0], a.params.Layers[1]
 	a.encoder.CopyFrom(start)

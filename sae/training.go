@@ -46,14 +46,12 @@ func (t Training) validate() error {
 	return nil
 }
 
-func (m *Model) checkInputs(x Matrix) error {
-	switch {
-	case !x.Valid():
-		return fmt.Errorf("%d input values do not make %d rows of %d", len(x.Data), x.Rows, x.Cols)
-	case x.Rows == 0:
+func (m *Model) checkInputs(x Inputs) error {
+	switch rows, cols := x.Shape(); {
+	case rows == 0:
 		return errors.New("there are no rows of input")
-	case x.Cols != m.arch.Inputs:
-		return fmt.Errorf("rows have %d inputs, and the model takes %d", x.Cols, m.arch.Inputs)
+	case cols != m.arch.Inputs:
+		return fmt.Errorf("rows have %d inputs, and the model takes %d", cols, m.arch.Inputs)
 	}
 	return nil
 }
@@ -69,11 +67,12 @@ type shard struct {
 }
 
 // draw fills the shard with random rows of x.
-func (s *shard) draw(x Matrix) {
+func (s *shard) draw(x Inputs) {
+	rows, _ := x.Shape()
 	for i := range s.rows {
-		s.rows[i] = int(s.rng.Uint64() % uint64(x.Rows))
+		s.rows[i] = int(s.rng.Uint64() % uint64(rows))
 	}
-	kernel.Gather(s.x, x, s.rows)
+	x.Gather(s.x, s.rows)
 }
 
 // corrupt zeroes each value with the given chance.

@@ -50,12 +50,12 @@ func TestResultDependsOnSeedButNotOnWorkers(t *testing.T) {
 func TestLearnsQuantilesAndChances(t *testing.T) {
 	// The centre is a product, which the skip path cannot follow. The spread and the chance follow the third input.
 	arch := Architecture{Inputs: 3, Hidden: []int{32, 16}, Skip: true, Targets: []Target{{Kind: Quantile, Quantiles: deciles, Sinh: true}, {Kind: Logistic}}}
-	data := Examples{X: uniform(20_000, 3, 1), Y: uniform(20_000, 2, 2)}
-	kernel.Combine(data.X.Data, 4, slices.Repeat([]float32{1}, len(data.X.Data)), -2)
+	data := Examples{X: Dense{uniform(20_000, 3, 1)}, Y: uniform(20_000, 2, 2)}
+	kernel.Combine(data.X.(Dense).Data, 4, slices.Repeat([]float32{1}, len(data.X.(Dense).Data)), -2)
 	chance := func(x []float32) float32 { return 0.5 + x[2]/5 }
 	quantile := func(x []float32, q float32) float32 { return x[0]*x[1] + 3*chance(x)*(q-0.5) }
-	for i := range data.X.Rows {
-		x, y := data.X.Row(i), data.Y.Row(i)
+	for i := range data.X.(Dense).Rows {
+		x, y := data.X.(Dense).Row(i), data.Y.Row(i)
 		y[0], y[1] = quantile(x, y[0]), float32(math.Floor(float64(y[1]+chance(x))))
 		if i%3 == 0 {
 			y[i%2] = nan
@@ -67,10 +67,10 @@ func TestLearnsQuantilesAndChances(t *testing.T) {
 	}
 	train(t, m, data, 2500, func(s *Training) { s.Workers, s.Decay = 1, 0.01 })
 
-	out := predict(m, data.X)
+	out := predict(m, data.X.(Dense).Matrix)
 	var errs [4]float64
 	for i := range out.Rows {
-		x := data.X.Row(i)
+		x := data.X.(Dense).Row(i)
 		for j, want := range []float32{quantile(x, 0.1), quantile(x, 0.5), quantile(x, 0.9), chance(x)} {
 			errs[j] += math.Abs(float64(out.Row(i)[j]-want)) / float64(out.Rows)
 		}
@@ -83,7 +83,7 @@ func TestLearnsQuantilesAndChances(t *testing.T) {
 func TestPretrainingMakesEveryLayerSparse(t *testing.T) {
 	m, x, p := randomModel(t, mixed), uniform(blockRows, mixed.Inputs, 1), DefaultPretraining()
 	p.Rho, p.Gamma, p.Steps, p.Rate = 0.05, 10, 800, 0.02
-	if err := m.Pretrain(t.Context(), x, p); err != nil {
+	if err := m.Pretrain(t.Context(), Dense{x}, p); err != nil {
 		t.Fatal(err)
 	}
 	codes := m.NewWorkspace().codes
@@ -150,7 +150,7 @@ func TestTrainingStopsWithUsableWeights(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	check(cancelled, context.Canceled)
-	data.X.Data[17] = nan
+	data.X.(Dense).Data[17] = nan
 	check(t.Context(), ErrNotFinite)
 }
 
@@ -169,14 +169,13 @@ func TestBadInputIsRefused(t *testing.T) {
 		"need quantiles":      func(j *job) { j.arch.Targets[1].Quantiles = nil },
 		"rise strictly":       func(j *job) { j.arch.Targets[1].Quantiles[0] = 0.5 },
 		"sinh link":           func(j *job) { j.arch.Targets[0].Sinh = true },
-		"no rows":             func(j *job) { j.data.X = NewMatrix(0, 7) },
-		"do not make":         func(j *job) { j.data.X.Rows++ },
+		"no rows":             func(j *job) { j.data.X = Dense{NewMatrix(0, 7)} },
 		"the model takes 8":   func(j *job) { j.arch.Inputs++ },
 		"targets must be":     func(j *job) { j.data.Y = j.data.Y.Slice(0, 3) },
 		"rows needs one":      func(j *job) { j.data.Weights[3] = nan },
 		"targets needs one":   func(j *job) { j.data.TargetWeights = []float32{1} },
 		"row 2: logistic":     func(j *job) { j.data.Y.Row(2)[0] = 2 },
-		"inputs from 0 to 1":  func(j *job) { j.pre.CrossEntropy, j.data.X.Data[0] = true, -1 },
+		"inputs from 0 to 1":  func(j *job) { j.pre.CrossEntropy, j.data.X.(Dense).Data[0] = true, -1 },
 		"sparsity needs":      func(j *job) { j.pre.Rho = 0 },
 		"a batch must":        func(j *job) { j.pre.Batch = 0 },
 		"noise must":          func(j *job) { j.pre.Noise = 1 },
