@@ -33,6 +33,8 @@ type Discovery struct {
 
 const (
 	maxListBytes     = 64 << 20
+	maxYAMLBytes     = 8 << 20 // the decoder needs a hundred times that in memory
+	maxListDevices   = 250_000
 	discoveryTimeout = time.Minute
 )
 
@@ -138,6 +140,9 @@ func (d Discovery) parse(list io.Reader) ([]Device, error) {
 	var devices []Device
 	for i, group := range groups {
 		template, err := d.template(group)
+		if len(devices)+len(group.Targets) > maxListDevices {
+			return nil, fmt.Errorf("the list has more than %d targets", maxListDevices)
+		}
 		for _, address := range group.Targets {
 			template.Address = strings.TrimSpace(address)
 			devices = append(devices, template)
@@ -159,6 +164,9 @@ func decodeGroups(text []byte) (groups []targetGroup, err error) {
 			return groups, nil
 		}
 	}
+	if len(text) > maxYAMLBytes {
+		return nil, fmt.Errorf("a list of over %d MiB must be JSON, with targets and labels only", maxYAMLBytes>>20)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	groups = nil
@@ -167,7 +175,7 @@ func decodeGroups(text []byte) (groups []targetGroup, err error) {
 		// A file is empty while it is being rewritten.
 		return nil, errors.New("the list is empty; write [] if there are no devices")
 	case err != nil:
-		return nil, fmt.Errorf("it is not a list of targets and labels: %w", err)
+		return nil, fmt.Errorf("it is not a list of targets and labels: %s", telemetry.CleanText(err.Error()))
 	case !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF):
 		return nil, errors.New("something follows the list of targets")
 	}

@@ -117,3 +117,16 @@ func TestDiscoveryKeepsTheLastGoodList(t *testing.T) {
 		})
 	}
 }
+
+func TestOversizedListsAreRefused(t *testing.T) {
+	for want, list := range map[string]string{
+		"more than 250000 targets": `[{"targets":[` + strings.Repeat(`"a",`, maxListDevices) + `"a"]}]`,
+		"must be JSON":             strings.Repeat("- a\n", maxYAMLBytes/4+1),
+		"not a list of targets":    strings.Repeat("- a\n", 1000),
+	} {
+		_, err := Discovery{}.parse(strings.NewReader(list))
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 1000 {
+			t.Errorf("got %.200v, want a short error with %q", err, want)
+		}
+	}
+}

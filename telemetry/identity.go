@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Direction is the way traffic crosses an interface, seen from its device.
@@ -110,14 +112,15 @@ func cutLast(text, separator string) (before, after string, found bool) {
 const MaxTextBytes = 512
 
 // CleanText repairs a name or description from outside: the result is valid
-// UTF-8 of bounded length, without control characters or outer spaces.
+// UTF-8 of bounded length, without control characters or outer spaces. Names
+// that look the same get the same bytes, whether they were polled or imported.
 func CleanText(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.IsControl(r) || unicode.IsSpace(r) {
 			return ' '
 		}
 		return r
-	}, strings.ToValidUTF8(text, "\uFFFD"))
+	}, norm.NFC.String(strings.ToValidUTF8(text, "\uFFFD")))
 	if len(text) > MaxTextBytes {
 		text = strings.ToValidUTF8(text[:MaxTextBytes], "")
 	}

@@ -49,7 +49,7 @@ func parseCapacities(r *sheet.Reader) (*capacities, error) {
 		if err := cmp.Or(nameErr, valueErr); err != nil {
 			return nil, err
 		}
-		entry := &capacity{name: cleanName(name), line: r.Line(), value: value, unit: columnUnit}
+		entry := &capacity{name: telemetry.CleanText(name), line: r.Line(), value: value, unit: columnUnit}
 		if unitText != "" {
 			if len(unitText) == 1 && strings.ContainsAny(unitText, "kKMGT") { // port speeds are in bits
 				unitText += "bit"
@@ -101,7 +101,7 @@ func (c *capacities) find(label string, link telemetry.LinkID) *capacity {
 	if c == nil {
 		return nil
 	}
-	entry := cmp.Or(c.byName[cleanName(label)], c.byName[link.String()])
+	entry := cmp.Or(c.byName[telemetry.CleanText(label)], c.byName[link.String()])
 	if entry != nil {
 		entry.used = true
 	}
@@ -118,7 +118,7 @@ func (c *capacities) match(columns []*column) {
 		col.capacity = c.find(col.label, col.link)
 	}
 	spaced := strings.NewReplacer("_", " ", "-", " ")
-	loose := func(name string) string { return strings.ToLower(spaced.Replace(cleanName(name))) }
+	loose := func(name string) string { return strings.ToLower(spaced.Replace(telemetry.CleanText(name))) }
 	spare := map[string]*capacity{}
 	for _, entry := range c.entries {
 		if !entry.used {

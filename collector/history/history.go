@@ -13,6 +13,7 @@ import (
 
 	"linkcast/collector/history/rrd"
 	"linkcast/internal/sheet"
+	"linkcast/store"
 	"linkcast/telemetry"
 )
 
@@ -174,7 +175,7 @@ func (h *History) Counters() ([]telemetry.Series, error) {
 		all[i] = telemetry.Series{Interface: part.Interface, Samples: append(all[i].Samples, part.Samples...)}
 	}
 	for i := range all {
-		all[i].Samples = mergeByTime(all[i].Samples)
+		all[i].Samples = store.Merge(all[i].Samples)
 	}
 	slices.SortFunc(all, func(a, b telemetry.Series) int { return a.Interface.ID.Compare(b.Interface.ID) })
 	return all, nil
@@ -209,18 +210,4 @@ func concat(streams ...stream) stream {
 			}
 		}
 	}
-}
-
-// mergeByTime sorts samples in place and joins those with the same time.
-func mergeByTime(samples []telemetry.Sample) []telemetry.Sample {
-	slices.SortStableFunc(samples, func(a, b telemetry.Sample) int { return cmp.Compare(a.Time, b.Time) })
-	merged := samples[:0]
-	for i := range samples {
-		if last := len(merged) - 1; last >= 0 && merged[last].Time == samples[i].Time {
-			merged[last].Merge(&samples[i])
-		} else {
-			merged = append(merged, samples[i])
-		}
-	}
-	return merged
 }

@@ -245,12 +245,12 @@ func (t *table) findValues() error {
 // keepTraffic narrows the columns of one interface to the wanted ones, if there
 // are any. That drops peaks, percentiles and totals.
 func keepTraffic(names []string, columns []int, ignored []string, wanted func(name string) bool) (kept []int, dropped []string) {
-	dropped = ignored
+	dropped, seen := ignored, map[string]bool{}
 	for _, column := range columns {
 		if wanted(names[column]) {
 			kept = append(kept, column)
-		} else {
-			addOnce(&dropped, names[column])
+		} else if !seen[names[column]] {
+			dropped, seen[names[column]] = append(dropped, names[column]), true
 		}
 	}
 	if len(kept) == 0 {
@@ -280,11 +280,14 @@ func (t *table) stamp() (stamp sheet.Stamp, ok bool, err error) {
 		text = t.joined
 	}
 	stamp, err = t.Stamp(text)
-	if err != nil && slices.Contains(summaryNames, sheet.Key(string(text))) {
-		t.source.notef("left out: the row %q", strings.TrimSpace(string(text)))
-		return stamp, false, nil
+	if err == nil {
+		return stamp, true, nil
 	}
-	return stamp, err == nil, err
+	if name := sheet.Key(string(text)); slices.Contains(summaryNames, name) {
+		t.source.notef("left out: the row %q", name)
+		err = nil
+	}
+	return stamp, false, err
 }
 
 // key is equal for the rows of a long table that are about the same thing.

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"linkcast/internal/sheet"
 	"linkcast/telemetry"
 )
@@ -48,7 +46,7 @@ func newNamer(options Options) (*namer, error) {
 		}
 	}
 	for from, to := range options.Map {
-		n.renames[cleanName(from)] = cleanName(to)
+		n.renames[telemetry.CleanText(from)] = telemetry.CleanText(to)
 	}
 	return n, nil
 }
@@ -69,7 +67,7 @@ func (n *namer) readMap(path string, options sheet.Options) error {
 		if err := cmp.Or(fromErr, toErr); err != nil {
 			return err
 		}
-		from, to = cleanName(from), cleanName(to)
+		from, to = telemetry.CleanText(from), telemetry.CleanText(to)
 		if from == "" || to == "" {
 			return r.Errorf("both from and to need a name")
 		}
@@ -79,11 +77,6 @@ func (n *namer) readMap(path string, options sheet.Options) error {
 		n.renames[from] = to
 	}
 	return r.Err()
-}
-
-// cleanName gives names that look the same the same bytes.
-func cleanName(name string) string {
-	return telemetry.CleanText(strings.ReplaceAll(norm.NFC.String(name), "\u00a0", " "))
 }
 
 func (n *namer) rename(from string) (to string, found bool) {
@@ -107,11 +100,11 @@ func (n *namer) checkAllUsed(account *Source) error {
 
 // link names a column of the given file.
 func (n *namer) link(h heading, file string) telemetry.LinkID {
-	if link, err := telemetry.ParseLink(n.renames[cleanName(h.label)]); err == nil {
-		n.used[cleanName(h.label)] = true
+	if link, err := telemetry.ParseLink(n.renames[telemetry.CleanText(h.label)]); err == nil {
+		n.used[telemetry.CleanText(h.label)] = true
 		return link
 	}
-	name := cleanName(h.name)
+	name := telemetry.CleanText(h.name)
 	link, direct := parseLinkName(name, h.exact)
 	if h.iface != "" || !direct {
 		rest, direction, _ := cutDirection(name)
@@ -129,7 +122,7 @@ func (n *namer) link(h heading, file string) telemetry.LinkID {
 
 // interfaceID cleans an interface's names and applies the map.
 func (n *namer) interfaceID(device, name string) telemetry.InterfaceID {
-	id := telemetry.InterfaceID{Device: telemetry.CleanDeviceName(cleanName(device)), Name: cleanName(name)}
+	id := telemetry.InterfaceID{Device: telemetry.CleanDeviceName(device), Name: telemetry.CleanText(name)}
 	for _, from := range []string{id.Device + " " + id.Name, id.Name} {
 		if toDevice, toName, whole := strings.Cut(n.renames[from], " "); whole {
 			n.used[from] = true
@@ -182,7 +175,7 @@ func stem(path string) string {
 	for slices.Contains([]string{".gz", ".csv", ".tsv", ".txt", ".xml", ".json", ".rrd"}, strings.ToLower(filepath.Ext(name))) {
 		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
-	return cmp.Or(cleanName(name), "imported")
+	return cmp.Or(telemetry.CleanText(name), "imported")
 }
 
 // directionWords may end a column's name.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 	"linkcast/collector/history/ifmib"
 	"linkcast/collector/iftype"
 	"linkcast/internal/sheet"
+	"linkcast/store"
 	"linkcast/telemetry"
 )
 
@@ -236,7 +236,7 @@ func (s *sampleReading) target(owner [numRoles]string, position int) (id telemet
 			name = cmp.Or(name, stem(t.Name))
 		}
 		id = names.interfaceID(cmp.Or(names.device, owner[deviceRole], stem(t.Name)), name)
-		spelled := cleanName(owner[deviceRole]) + " " + cleanName(owner[interfaceRole])
+		spelled := telemetry.CleanText(owner[deviceRole]) + " " + telemetry.CleanText(owner[interfaceRole])
 		if other, known := s.owners[id]; known && other != spelled {
 			err = fmt.Errorf("%q and %q would both become the interface %s %s", other, spelled, id.Device, id.Name)
 		}
@@ -251,7 +251,7 @@ func (s *sampleReading) target(owner [numRoles]string, position int) (id telemet
 	if isNamed && named.field != link.Direction.Octets() {
 		return link.InterfaceID(), sampleCell{named, position}, nil
 	}
-	if !t.long() || cleanName(s.taken[link]) != cleanName(h.label) { // a long table may respell a name
+	if !t.long() || telemetry.CleanText(s.taken[link]) != telemetry.CleanText(h.label) { // a long table may respell a name
 		link, err = names.claim(s.taken, h, t.Name)
 	}
 	return link.InterfaceID(), sampleCell{fieldColumn{field: link.Direction.Octets(), factor: 1}, position}, err
@@ -272,7 +272,7 @@ func (s *sampleReading) readDetails(run *run) error {
 	index, _ := strconv.ParseUint(owner[indexRole], 10, 32) // 0 stands for none
 	run.details, run.iface = string(s.details), telemetry.Interface{
 		ID: run.iface.ID, Description: telemetry.CleanText(owner[descriptionRole]), Index: uint32(index),
-		Type: uint32(iftype.Parse(owner[typeRole])), Bundle: cleanName(owner[bundleRole]),
+		Type: uint32(iftype.Parse(owner[typeRole])), Bundle: telemetry.CleanText(owner[bundleRole]),
 	}
 	return err
 }
@@ -354,11 +354,7 @@ func (s *sampleReading) date(run *run, times []telemetry.Millis) error {
 			}
 			a.Merge(b)
 		}
-		sorted := make([]telemetry.Sample, 0, len(firstAt))
-		for _, at := range slices.Sorted(maps.Keys(firstAt)) {
-			sorted = append(sorted, run.samples[firstAt[at]])
-		}
-		run.samples = sorted
+		run.samples = store.Merge(run.samples)
 	}
 	run.samples = slices.DeleteFunc(run.samples, func(sample telemetry.Sample) bool { return sample.Present == 0 })
 	return nil

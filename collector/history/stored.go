@@ -6,19 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"linkcast/store"
 	"linkcast/telemetry"
 )
-
-// Stored is the part of a store that KeepFiner needs.
-type Stored interface {
-	Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
-		from, to telemetry.Millis, fields telemetry.FieldSet) ([]telemetry.Sample, error)
-}
 
 // KeepFiner drops the rates that cover more than the interval and would replace
 // finer ones in the store. An RRD file that is imported again some weeks later
 // has only half-hour means of what it had in five-minute steps before.
-func KeepFiner(ctx context.Context, all iter.Seq2[telemetry.Series, error], store Stored, interval time.Duration) iter.Seq2[telemetry.Series, error] {
+func KeepFiner(ctx context.Context, all iter.Seq2[telemetry.Series, error], reader store.Reader, interval time.Duration) iter.Seq2[telemetry.Series, error] {
 	span := func(s *telemetry.Sample) time.Duration {
 		return time.Duration(s.Values[telemetry.RateSpan]) * time.Millisecond
 	}
@@ -32,7 +27,7 @@ func KeepFiner(ctx context.Context, all iter.Seq2[telemetry.Series, error], stor
 				}
 			}
 			if err == nil && len(coarse) > 0 {
-				stored, err = store.Read(ctx, stored[:0], series.Interface.ID, coarse[0]-1, coarse[len(coarse)-1], telemetry.Fields(telemetry.RateSpan))
+				stored, err = reader.Read(ctx, stored[:0], series.Interface.ID, coarse[0]-1, coarse[len(coarse)-1], telemetry.Fields(telemetry.RateSpan))
 				rest := stored
 				series.Samples = slices.DeleteFunc(series.Samples, func(s telemetry.Sample) bool {
 					for len(rest) > 0 && rest[0].Time < s.Time {

@@ -136,7 +136,7 @@ func (r *reading) newBlock(t *table, taken claims, byKey map[string]*block) (*bl
 		} else if err != nil && !errors.Is(err, errBitsOrBytes) {
 			return nil, t.Errorf("%w", err)
 		}
-		if name := "\n" + cleanName(col.label); i == 0 && byKey[name] != nil {
+		if name := "\n" + telemetry.CleanText(col.label); i == 0 && byKey[name] != nil {
 			b = byKey[name]
 			break
 		} else if i == 0 {

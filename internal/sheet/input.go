@@ -30,8 +30,14 @@ type Options struct {
 	Progress func(share float64)
 }
 
-// headBytes is how much of a file decides its format and separator.
-const headBytes = 64 << 10
+const (
+	// headBytes is how much of a file decides its format and separator.
+	headBytes = 64 << 10
+
+	// Exports shrink by up to 50 times. Past smallText, more than mostUnpacking is a gzip bomb.
+	mostUnpacking = 200
+	smallText     = 32 << 20
+)
 
 // Input is a file's text in UTF-8, unpacked if it was gzipped.
 type Input struct {
@@ -113,10 +119,16 @@ func (in *Input) Read(p []byte) (n int, err error) {
 		n += more
 	}
 	if in.read += int64(n); in.limit > 0 && in.read > in.limit {
-		return 0, fmt.Errorf("the text is longer than %d MiB", in.limit>>20)
+		return 0, fmt.Errorf("%w than %d MiB", ErrTooLong, in.limit>>20)
+	}
+	if in.read > smallText && in.read > mostUnpacking*in.raw.read {
+		return 0, fmt.Errorf("the gzip data unpacks to over %d times its size, as no real data does: if it is sound, unpack it first", mostUnpacking)
 	}
 	return n, err
 }
+
+// ErrTooLong says that an input has passed its Limit.
+var ErrTooLong = errors.New("the text is longer")
 
 // Limit makes reading fail after so many MiB of text.
 func (in *Input) Limit(mebibytes int) { in.limit = int64(mebibytes) << 20 }

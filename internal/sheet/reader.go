@@ -16,6 +16,8 @@ import (
 const (
 	// maxRowBytes allows a row of 200,000 links with long names.
 	maxRowBytes = 32 << 20
+	// mostCellsLeftOut keeps a wide header from making short rows costly.
+	mostCellsLeftOut = 100
 	// Reader.Top ends at whichever of these comes first.
 	topRows, topBytes = 200, 1 << 20
 )
@@ -172,7 +174,7 @@ func (r *Reader) fitToHeader() {
 	have, want := len(r.row.Cells), len(r.Names)
 	switch {
 	case have > want && allBlank(r.row.Cells[want:]):
-	case have < want && strings.Join(r.Names[have:], "") == "":
+	case have < want && want-have <= mostCellsLeftOut && strings.Join(r.Names[have:], "") == "":
 		r.row.Cells = append(r.row.Cells, make([][]byte, want-have)...)
 	default:
 		r.err = r.Errorf("the row has %d cells, but the header has %d", have, want)

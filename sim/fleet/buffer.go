@@ -2,8 +2,8 @@ package fleet
 
 import "sync"
 
-// buffer is the output queue of a hot or bursty link. Other links are booked
-// to stay below lossFrom, and need none.
+// buffer is the output queue of a hot or bursty link. Other links have none, and
+// drop nothing for load.
 type buffer struct {
 	link       *link
 	capacity   float64 // octets a second

@@ -70,8 +70,13 @@ func Detect(head []byte) Format {
 	return ""
 }
 
-// maxMebibytes is fifty times the dump of a port with 15 data sources and three kinds of archive.
-const maxMebibytes = 256
+const (
+	// maxMebibytes is fifty times the dump of a port with 15 data sources and three kinds of archive.
+	maxMebibytes = 256
+	// JSON is decoded whole. This is six years of a port at five minutes.
+	maxJSONMebibytes        = 32
+	maxColumns, maxArchives = 10_000, 100
+)
 
 // Read reads a file of the given format.
 func Read(in *sheet.Input, format Format) (*File, error) {
@@ -82,6 +87,7 @@ func Read(in *sheet.Input, format Format) (*File, error) {
 	case XportXML:
 		return readXportXML(newTags(in))
 	case XportJSON:
+		in.Limit(maxJSONMebibytes)
 		return readXportJSON(in)
 	default:
 		return readFetch(in)
@@ -139,6 +145,9 @@ type xport struct {
 }
 
 func (x *xport) addRow(row []float64) error {
+	if len(x.columns) > maxColumns {
+		return fmt.Errorf("there are more than %d columns", maxColumns)
+	}
 	if len(row) != len(x.columns) || len(row) == 0 || x.values != nil && len(x.values) != len(row) {
 		return fmt.Errorf("the row has %d values, but there are %d names", len(row), len(x.columns))
 	}
@@ -202,7 +211,9 @@ func readXportJSON(in *sheet.Input) (*File, error) {
 		}
 		Data [][]cell
 	}
-	if err := json.NewDecoder(in).Decode(&document); err != nil {
+	if err := json.NewDecoder(in).Decode(&document); errors.Is(err, sheet.ErrTooLong) {
+		return nil, fmt.Errorf("%s: %w: export it as XML, or in parts", in.Name, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: this is not the JSON of `rrdtool xport --json` from version 1.5 on: %w", in.Name, err)
 	}
 	var x xport

@@ -186,6 +186,9 @@ func (d *dump) endArchive() error {
 	if d.rows = (xport{}); values == nil {
 		return nil
 	}
+	if len(d.Archives) == maxArchives {
+		return fmt.Errorf("more than %d archives hold averages", maxArchives)
+	}
 	step := max(d.step*d.stepsPerRow, 0)
 	times, err := evenTimes(d.lastUpdate-d.lastUpdate%max(step, 1), step, len(values[0]))
 	d.Archives = append(d.Archives, Archive{time.Duration(step) * time.Second, times, values})
