@@ -68,10 +68,11 @@ type Outlook struct {
 	Verdict     Verdict `json:"verdict"`
 	Note        string  `json:"note,omitempty"` // why there is no date, in words
 
-	Capacity    Value `json:"capacity"`
-	P95         Value `json:"p95"` // of the latest usable week
-	Utilisation Value `json:"utilisation"`
-	Growth      Value `json:"growth_per_week"` // unknown without a trend
+	Threshold   float64 `json:"threshold"`
+	Capacity    Value   `json:"capacity"`
+	P95         Value   `json:"p95"` // of the latest usable week
+	Utilisation Value   `json:"utilisation"`
+	Growth      Value   `json:"growth_per_week"` // unknown without a trend
 
 	// When the trend reaches the threshold, and the range around that. Latest
 	// is zero where it lies over two years ahead.
@@ -85,14 +86,15 @@ type Outlook struct {
 	Understated bool    `json:"understated"`  // even the finest week is coarse, so the dates may be late
 }
 
-// assess judges a filled timeline. A capacity of zero or NaN is unknown.
-func (t *Timeline) assess(capacity float64, options Options) Outlook {
+// assess judges a filled timeline.
+func (t *Timeline) assess(link Link, options Options) Outlook {
 	o := Outlook{
+		Link: link.Name, Description: link.Description, Threshold: cmp.Or(link.Threshold, options.Threshold),
 		Capacity: unknown, P95: unknown, Growth: unknown,
 		Weekly: slices.Repeat([]Value{unknown}, len(t.slots)/stepsPerWeek),
 	}
-	if capacity > 0 {
-		o.Capacity = Value(capacity)
+	if t.Capacity > 0 {
+		o.Capacity = Value(t.Capacity)
 	}
 	weeks := t.weeks()
 	for _, w := range weeks {
@@ -113,9 +115,9 @@ func (t *Timeline) assess(capacity float64, options Options) Outlook {
 	case !o.P95.Known():
 		o.Verdict, o.Note = NoRecentData, fmt.Sprintf("too few samples in the last %d weeks", recentWeeks)
 	default:
-		o.extrapolate(t.comparable(weeks), options.Threshold*float64(o.Capacity), t.end.Time())
+		o.extrapolate(t.comparable(weeks), o.Threshold*float64(o.Capacity), t.end.Time())
 	}
-	if float64(o.Utilisation) >= options.Threshold {
+	if float64(o.Utilisation) >= o.Threshold {
 		o.Verdict, o.Note = AlreadyOver, ""
 		o.RunOut, o.Earliest, o.Latest = time.Time{}, time.Time{}, time.Time{}
 	}

@@ -25,61 +25,74 @@ type Options struct {
 	Threshold float64       // the share of capacity at which a link has run out
 	Weeks     int           // how far to look back, from 1 to MaxWeeks
 	Interval  time.Duration // the usual time between samples; longer means than this, or than five minutes, are coarse
-	Progress  func()        // if set, is called from any goroutine as each link is done
+	Progress  func()        // if set, is called from any goroutine as each source is done
 }
 
-// Link is one link of a Fleet.
+// Link is one link of a Source.
 type Link struct {
 	Name        string
 	Description string
-	// Fill adds the link's rates from the given time on, and returns its present
-	// capacity: zero or NaN if that is unknown.
-	Fill func(ctx context.Context, from telemetry.Millis, into *Timeline) (capacity float64, err error)
+	Threshold   float64 // zero takes that of the Options
+}
+
+// Source is links whose history is read in one go, as an interface's two are.
+type Source struct {
+	Links []Link
+	// Fill gives each link's timeline its rates from the given time on, and its capacity.
+	Fill func(ctx context.Context, from telemetry.Millis, into []Timeline) error
 }
 
 // Fleet is the links to plan for, and the span that their history lies in.
 type Fleet struct {
-	Links       []Link
+	Sources     []Source
 	First, Last telemetry.Millis
 }
 
 // Report is the outlook of every link, the most urgent first.
 type Report struct {
-	AsOf      time.Time   `json:"as_of"` // the latest sample, from which weeks are counted back
-	Threshold float64     `json:"threshold"`
+	AsOf      time.Time   `json:"as_of"`     // the latest sample, from which weeks are counted back
+	Threshold float64     `json:"threshold"` // of links that have none of their own
 	WeekEnds  []time.Time `json:"week_ends"`
 	Empty     int         `json:"empty_links"` // left out, having no rate in these weeks
 	Links     []Outlook   `json:"links"`
 }
 
-// Plan assesses a fleet. It holds one link's history for each processor.
+// Plan assesses a fleet. It holds one source's history for each processor.
 func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
 	weeks := min(options.Weeks, int(fleet.Last.Sub(fleet.First)/week)+1)
-	report := &Report{AsOf: fleet.Last.Time(), Threshold: options.Threshold, Links: make([]Outlook, len(fleet.Links))}
+	report := &Report{AsOf: fleet.Last.Time(), Threshold: options.Threshold}
 	for back := weeks - 1; back >= 0; back-- {
 		report.WeekEnds = append(report.WeekEnds, report.AsOf.Add(-time.Duration(back)*week))
 	}
 	from := fleet.Last.Add(-time.Duration(weeks) * week)
+	starts := make([]int, len(fleet.Sources)+1) // of each source's outlooks
+	for i := range fleet.Sources {
+		starts[i+1] = starts[i] + len(fleet.Sources[i].Links)
+	}
+	outlooks := make([]Outlook, starts[len(fleet.Sources)])
 
 	var taken atomic.Int64
 	workers, ctx := errgroup.WithContext(ctx)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() error {
-			timeline := newTimeline(fleet.Last, weeks)
+			var timelines []Timeline
 			for {
 				i := int(taken.Add(1)) - 1
-				if i >= len(fleet.Links) || ctx.Err() != nil {
+				if i >= len(fleet.Sources) || ctx.Err() != nil {
 					return ctx.Err()
 				}
-				link := &fleet.Links[i]
-				capacity, err := link.Fill(ctx, from, timeline)
-				if err != nil {
-					return fmt.Errorf("reading %s: %w", link.Name, err)
+				source := &fleet.Sources[i]
+				for len(timelines) < len(source.Links) {
+					timelines = append(timelines, newTimeline(fleet.Last, weeks))
 				}
-				if timeline.used {
-					report.Links[i] = timeline.assess(capacity, options)
-					report.Links[i].Link, report.Links[i].Description = link.Name, link.Description
-					timeline.reset()
+				if err := source.Fill(ctx, from, timelines[:len(source.Links)]); err != nil {
+					return fmt.Errorf("reading %s: %w", source.Links[0].Name, err)
+				}
+				for l, link := range source.Links {
+					if timelines[l].used {
+						outlooks[starts[i]+l] = timelines[l].assess(link, options)
+					}
+					timelines[l].reset()
 				}
 				if options.Progress != nil {
 					options.Progress()
@@ -90,8 +103,8 @@ func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
 	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
-	report.Links = slices.DeleteFunc(report.Links, func(o Outlook) bool { return o.Verdict == "" })
-	if report.Empty = len(fleet.Links) - len(report.Links); len(report.Links) == 0 {
+	report.Links = slices.DeleteFunc(outlooks, func(o Outlook) bool { return o.Verdict == "" })
+	if report.Empty = len(outlooks) - len(report.Links); len(report.Links) == 0 {
 		return nil, errors.New("no link has a rate: that takes two polls, or imported history")
 	}
 	slices.SortFunc(report.Links, byUrgency)

@@ -27,8 +27,8 @@ type traffic struct {
 	span     func(week float64) time.Duration
 }
 
-func (tr traffic) link(name string) Link {
-	return Link{Name: name, Fill: func(_ context.Context, from telemetry.Millis, into *Timeline) (float64, error) {
+func (tr traffic) link(name string) Source {
+	return Source{[]Link{{Name: name}}, func(_ context.Context, from telemetry.Millis, into []Timeline) error {
 		random := rand.New(rand.NewPCG(5, 6))
 		weeksAt := func(at telemetry.Millis) float64 { return float64(at.Sub(telemetry.At(today))) / float64(week) }
 		for at := from; at < telemetry.At(today); {
@@ -41,13 +41,14 @@ func (tr traffic) link(name string) Link {
 				rhythm := 0.6 + 0.4*math.Sin(14*math.Pi*weeksAt(at))
 				sum += tr.peak(weeksAt(at)) * rhythm * (1 + 0.01*random.NormFloat64())
 			}
-			into.Add(at, span, sum/float64(span/step))
+			into[0].Add(at, span, sum/float64(span/step))
 		}
-		return tr.capacity, nil
+		into[0].Capacity = tr.capacity
+		return nil
 	}}
 }
 
-func plan(t testing.TB, links ...Link) *Report {
+func plan(t testing.TB, links ...Source) *Report {
 	t.Helper()
 	last := telemetry.At(today)
 	report, err := Plan(t.Context(), Fleet{links, last.Add(-40 * week), last}, defaults)
@@ -168,16 +169,16 @@ func TestPercentileIsOfFiveMinuteMeans(t *testing.T) {
 			timeline.Add(telemetry.At(at), time.Minute, float64(i)*(1+0.5*float64(minute)))
 		}
 	}
-	if got := timeline.assess(0, defaults).P95; got != 1915 {
+	if got := timeline.assess(Link{}, defaults).P95; got != 1915 {
 		t.Errorf("p95 is %v, want 1915: the highest once the top 100 of 2016 are dropped", got)
 	}
 }
 
 func TestFailureNamesTheLink(t *testing.T) {
-	broken := Link{Name: "sw1 eth0 in", Fill: func(context.Context, telemetry.Millis, *Timeline) (float64, error) {
-		return 0, errors.New("disk on fire")
+	broken := Source{[]Link{{Name: "sw1 eth0 in"}}, func(context.Context, telemetry.Millis, []Timeline) error {
+		return errors.New("disk on fire")
 	}}
-	if _, err := Plan(t.Context(), Fleet{Links: []Link{broken}}, defaults); err == nil || err.Error() != "reading sw1 eth0 in: disk on fire" {
+	if _, err := Plan(t.Context(), Fleet{Sources: []Source{broken}}, defaults); err == nil || err.Error() != "reading sw1 eth0 in: disk on fire" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -199,12 +200,13 @@ func BenchmarkPlan(b *testing.B) {
 	for i := range rates {
 		rates[i] = (3e9 + 5e4*float64(i)) * random.Float64()
 	}
-	link := Link{Fill: func(_ context.Context, from telemetry.Millis, into *Timeline) (float64, error) {
+	link := Source{[]Link{{}}, func(_ context.Context, from telemetry.Millis, into []Timeline) error {
 		for i, rate := range rates {
-			into.Add(from.Add(time.Duration(i+1)*step), step, rate)
+			into[0].Add(from.Add(time.Duration(i+1)*step), step, rate)
 		}
-		return 10e9, nil
+		into[0].Capacity = 10e9
+		return nil
 	}}
 	b.ReportAllocs()
-	plan(b, slices.Repeat([]Link{link}, b.N)...)
+	plan(b, slices.Repeat([]Source{link}, b.N)...)
 }

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -8,16 +9,17 @@ import (
 	"sync"
 	"time"
 
+	"linkcast/alerting"
 	"linkcast/features"
 	"linkcast/store"
 	"linkcast/telemetry"
 )
 
-func (f *Fleet) add(link Link, first, last telemetry.Millis) {
-	if len(f.Links) == 0 {
+func (f *Fleet) add(source Source, first, last telemetry.Millis) {
+	if len(f.Sources) == 0 {
 		f.First, f.Last = first, last
 	}
-	f.Links, f.First, f.Last = append(f.Links, link), min(f.First, first), max(f.Last, last)
+	f.Sources, f.First, f.Last = append(f.Sources, source), min(f.First, first), max(f.Last, last)
 }
 
 // AddRates adds links that came as rates. A link's series, one for each
@@ -35,13 +37,14 @@ func (f *Fleet) AddRates(rates []telemetry.RateSeries) {
 		if first > last {
 			continue
 		}
-		f.add(Link{Name: parts[0].Label, Fill: func(_ context.Context, _ telemetry.Millis, into *Timeline) (float64, error) {
+		f.add(Source{[]Link{{Name: parts[0].Label}}, func(_ context.Context, _ telemetry.Millis, into []Timeline) error {
 			for _, part := range parts {
 				for i, rate := range part.Rates {
-					into.Add(part.Times[i], part.Span, rate)
+					into[0].Add(part.Times[i], part.Span, rate)
 				}
 			}
-			return parts[0].Capacity, nil
+			into[0].Capacity = parts[0].Capacity
+			return nil
 		}}, first, last)
 	}
 }
@@ -51,7 +54,7 @@ func (f *Fleet) AddSamples(all []telemetry.Series) {
 	for _, series := range all {
 		if n := len(series.Samples); n > 0 {
 			entry := store.Entry{Interface: series.Interface, First: series.Samples[0].Time, Last: series.Samples[n-1].Time}
-			f.AddStored(inMemory(series.Samples), entry, step, [2]float64{})
+			f.AddStored(inMemory(series.Samples), entry, step, Terms{})
 		}
 	}
 }
@@ -70,40 +73,48 @@ const pageSamples = 16384
 
 var pages = sync.Pool{New: func() any { return new([]telemetry.Sample) }}
 
-// AddStored adds both links of a stored interface that is polled at the given
-// interval. A capacity above zero overrides the one in that direction's samples.
-func (f *Fleet) AddStored(samples features.SampleReader, entry store.Entry, interval time.Duration, capacities [2]float64) {
+// Terms are what a config says of one interface. Zero values say nothing.
+type Terms struct {
+	Capacities  [2]float64 // by direction; they override those in the samples
+	Threshold   float64
+	Maintenance alerting.Windows
+}
+
+// AddStored adds both links of a stored interface that is polled at the given interval.
+func (f *Fleet) AddStored(samples features.SampleReader, entry store.Entry, interval time.Duration, terms Terms) {
 	if entry.ID.IsDevice() {
 		return
 	}
 	id, first, last, pageSpan := entry.ID, entry.First, entry.Last, pageSamples*min(interval, step)
+	var source Source
 	for _, d := range telemetry.Directions {
-		fill := func(ctx context.Context, from telemetry.Millis, into *Timeline) (capacity float64, err error) {
-			page := pages.Get().(*[]telemetry.Sample)
-			defer pages.Put(page)
-			for from = max(from, first-1); from < last; from = from.Add(pageSpan) {
-				*page, err = samples.Read(ctx, (*page)[:0], id, from, from.Add(pageSpan), features.RateFields&^trafficFields[d.Reverse()])
-				if err != nil && !errors.Is(err, store.ErrCorrupt) { // the store reports that itself, and it leaves a gap
-					return 0, err
-				}
-				capacity = latestCapacity(*page, d, capacity)
-				into.addSamples(*page, d)
-			}
-			if capacities[d] > 0 {
-				return capacities[d], nil
-			}
-			return capacity, nil
-		}
-		f.add(Link{Name: id.Link(d).String(), Description: entry.Description, Fill: fill}, first, last)
+		source.Links = append(source.Links, Link{id.Link(d).String(), entry.Description, terms.Threshold})
 	}
+	source.Fill = func(ctx context.Context, from telemetry.Millis, into []Timeline) (err error) {
+		page := pages.Get().(*[]telemetry.Sample)
+		defer pages.Put(page)
+		from = max(from, first-1)
+		for window := range terms.Maintenance.Between(from, last) {
+			for d := range into {
+				into[d].LeaveOut(window.Start, window.End)
+			}
+		}
+		for ; from < last; from = from.Add(pageSpan) {
+			*page, err = samples.Read(ctx, (*page)[:0], id, from, from.Add(pageSpan), features.RateFields)
+			if err != nil && !errors.Is(err, store.ErrCorrupt) { // the store reports that itself, and it leaves a gap
+				return err
+			}
+			for _, d := range telemetry.Directions {
+				into[d].Capacity = cmp.Or(terms.Capacities[d], latestCapacity(*page, d), into[d].Capacity)
+			}
+			addSamples(into, *page)
+		}
+		return nil
+	}
+	f.add(source, first, last)
 }
 
-var trafficFields = [2]telemetry.FieldSet{
-	telemetry.In:  telemetry.Fields(telemetry.InOctets, telemetry.InUnicast, telemetry.InBroadcast, telemetry.InMulticast, telemetry.InRate),
-	telemetry.Out: telemetry.Fields(telemetry.OutOctets, telemetry.OutUnicast, telemetry.OutBroadcast, telemetry.OutMulticast, telemetry.OutRate),
-}
-
-func latestCapacity(samples []telemetry.Sample, d telemetry.Direction, before float64) float64 {
+func latestCapacity(samples []telemetry.Sample, d telemetry.Direction) float64 {
 	for i := len(samples) - 1; i >= 0; i-- {
 		if capacity := samples[i].Float(d.Capacity()); capacity > 0 {
 			return capacity
@@ -112,32 +123,51 @@ func latestCapacity(samples []telemetry.Sample, d telemetry.Direction, before fl
 			return float64(speed)
 		}
 	}
-	return before
+	return 0
 }
 
-// addSamples adds one direction's imported rates and counters. It overwrites samples.
-func (t *Timeline) addSamples(samples []telemetry.Sample, d telemetry.Direction) {
-	counted, distances := samples[:0], t.scratch[:0]
+var (
+	octets        = telemetry.Fields(telemetry.InOctets, telemetry.OutOctets)
+	importedRates = telemetry.Fields(telemetry.InRate, telemetry.OutRate)
+)
+
+// addSamples adds imported rates and counters to each direction's timeline. It changes samples.
+func addSamples(into []Timeline, samples []telemetry.Sample) {
+	var firstPoll, lastPoll *telemetry.Sample
+	distances := into[0].scratch[:0]
 	for i := range samples {
 		s := &samples[i]
-		if s.Present.Has(d.Rate()) {
-			t.Add(s.Time, time.Duration(s.Values[telemetry.RateSpan])*time.Millisecond, s.Float(d.Rate()))
-		} else if s.Present.Has(d.Octets()) {
-			if n := len(counted); n > 0 {
-				distances = append(distances, float64(s.Time.Sub(counted[n-1].Time)))
+		for _, d := range telemetry.Directions {
+			if s.Present.Has(d.Rate()) {
+				into[d].Add(s.Time, time.Duration(s.Values[telemetry.RateSpan])*time.Millisecond, s.Float(d.Rate()))
+				s.Present &^= telemetry.Fields(d.Octets())
 			}
-			counted = append(counted, *s)
 		}
+		if s.Present &^= importedRates; s.Present&octets == 0 {
+			continue
+		}
+		if lastPoll != nil {
+			distances = append(distances, float64(s.Time.Sub(lastPoll.Time)))
+		}
+		firstPoll, lastPoll = cmp.Or(firstPoll, s), s
 	}
-	if t.scratch = distances; len(distances) == 0 {
+	if into[0].scratch = distances; len(distances) == 0 {
 		return
 	}
 	// Old counters may have been polled less often than today's. With the polls
 	// in the middle of the slots, jitter moves none into its neighbour's.
 	span := max(time.Duration(median(distances)).Round(step), step)
-	grid := features.GridThrough(counted[0].Time.Add(span/2), span)
-	series := features.FromSamples(grid, counted)[d]
-	for i, rate := range series.Columns[features.Rate] {
-		t.Add(grid.End(series.First+features.Slot(i)).Add(-span/2), span, rate)
+	grid := features.GridThrough(firstPoll.Time.Add(span/2), span)
+	var meter features.Meter
+	for i := 0; i < len(samples); {
+		slot := grid.Slot(samples[i].Time)
+		end := grid.End(slot)
+		for ; i < len(samples) && samples[i].Time <= end; i++ {
+			meter.Observe(grid, &samples[i])
+		}
+		readings := meter.Readings(grid, slot)
+		for d := range into {
+			into[d].Add(end.Add(-span/2), span, readings[d][features.Rate])
+		}
 	}
 }

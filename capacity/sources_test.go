@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
+	"linkcast/alerting"
 	"linkcast/store"
 	"linkcast/telemetry"
 )
@@ -64,9 +67,44 @@ func TestStoredCoarseRatesCountAndCapacityCanBeOverridden(t *testing.T) {
 	entry := store.Entry{Interface: port, First: samples[0].Time, Last: telemetry.At(today)}
 	for override, want := range map[float64]Verdict{0: NoTrend, 6e9: AlreadyOver} {
 		var fleet Fleet
-		fleet.AddStored(inMemory(samples), entry, step, [2]float64{telemetry.In: override})
+		fleet.AddStored(inMemory(samples), entry, step, Terms{Capacities: [2]float64{telemetry.In: override}})
 		if got := firstOutlook(t, fleet); got.Verdict != want || got.P95 != 5e9 || !got.Understated || !got.Capacity.Known() {
 			t.Errorf("with a capacity of %g: got %+v, want %s", override, got, want)
+		}
+	}
+}
+
+func TestMaintenanceIsLeftOutAndALinkKeepsItsThreshold(t *testing.T) {
+	// A port at 50%, but for a backup that fills it for the first 8 hours of every day.
+	var samples []telemetry.Sample
+	for at := today.Add(-6 * week); !at.After(today); at = at.Add(step) {
+		s := telemetry.Sample{Time: telemetry.At(at)}
+		s.SetFloat(telemetry.InRate, 5e9)
+		if at.Add(-step).UTC().Hour() < 8 {
+			s.SetFloat(telemetry.InRate, 10e9)
+		}
+		s.Set(telemetry.Speed, 10e9)
+		s.Set(telemetry.RateSpan, uint64(step.Milliseconds()))
+		samples = append(samples, s)
+	}
+	var policy alerting.Policy
+	if err := yaml.Unmarshal([]byte("maintenance: [{from: '2020-01-01 00:00', until: '2020-01-01 08:00', repeat: daily}]"), &policy); err != nil {
+		t.Fatal(err)
+	}
+	nightly := policy.Windows(&port, time.UTC)
+	for name, test := range map[string]struct {
+		terms   Terms
+		p95     Value
+		verdict Verdict
+	}{
+		"no window":       {Terms{}, 10e9, AlreadyOver},
+		"window":          {Terms{Maintenance: nightly}, 5e9, NoTrend},
+		"lower threshold": {Terms{Maintenance: nightly, Threshold: 0.5}, 5e9, AlreadyOver},
+	} {
+		var fleet Fleet
+		fleet.AddStored(inMemory(samples), store.Entry{Interface: port, First: samples[0].Time, Last: telemetry.At(today)}, step, test.terms)
+		if got := firstOutlook(t, fleet); got.P95 != test.p95 || got.Verdict != test.verdict {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }

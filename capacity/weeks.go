@@ -26,24 +26,42 @@ type slot struct {
 	steps int32 // how many slots the mean that filled this one spans; 0 in a gap
 }
 
+// leftOut, as a slot's steps, keeps every rate out of it.
+const leftOut = -1
+
 func (s slot) rate() float64 { return s.sum / float64(s.count) }
 
 // Timeline gathers one link's rates over whole weeks, counted back from a
 // moment. Its size does not depend on how many rates it is given.
 type Timeline struct {
+	Capacity float64 // the link's present one; zero or NaN if that is unknown
+
 	end     telemetry.Millis
 	slots   []slot
 	used    bool // any slot is filled
 	scratch []float64
 }
 
-func newTimeline(end telemetry.Millis, weeks int) *Timeline {
-	return &Timeline{end: end, slots: make([]slot, weeks*stepsPerWeek)}
+func newTimeline(end telemetry.Millis, weeks int) Timeline {
+	return Timeline{end: end, slots: make([]slot, weeks*stepsPerWeek)}
 }
 
 func (t *Timeline) reset() {
 	clear(t.slots)
-	t.used = false
+	t.Capacity, t.used = 0, false
+}
+
+// slotsUpTo counts the slots that have ended at a time. Rounding to slots,
+// unlike interpolating between them, flattens no peak.
+func (t *Timeline) slotsUpTo(at telemetry.Millis) int {
+	return len(t.slots) - int(math.Round(float64(t.end-at)/float64(step.Milliseconds())))
+}
+
+// LeaveOut keeps a span, such as a maintenance window, from counting.
+func (t *Timeline) LeaveOut(from, until telemetry.Millis) {
+	for i := max(t.slotsUpTo(from), 0); i < min(t.slotsUpTo(until), len(t.slots)); i++ {
+		t.slots[i] = slot{steps: leftOut}
+	}
 }
 
 // Add records the mean rate, in bit/s, over the span up to end. Where spans
@@ -52,9 +70,7 @@ func (t *Timeline) Add(end telemetry.Millis, span time.Duration, rate float64) {
 	if !(rate >= 0) || math.IsInf(rate, 1) || span > week {
 		return
 	}
-	// Rounding to slots, unlike interpolating between them, flattens no peak.
-	steps := max(int32((span+step/2)/step), 1)
-	to := len(t.slots) - int(math.Round(float64(t.end-end)/float64(step.Milliseconds())))
+	steps, to := max(int32((span+step/2)/step), 1), t.slotsUpTo(end)
 	for i := max(to-int(steps), 0); i < min(to, len(t.slots)); i++ {
 		switch s := &t.slots[i]; {
 		case s.steps == steps:
@@ -87,10 +103,12 @@ func (t *Timeline) weeks() []weekly {
 }
 
 func (t *Timeline) resolution(index int) (steps int, covered bool) {
-	filled, coarse := 0, t.scratch[:0]
+	filled, wanted, coarse := 0, stepsPerWeek, t.scratch[:0]
 	for _, s := range t.week(index) {
 		if s.steps > 0 {
 			filled++
+		} else if s.steps == leftOut {
+			wanted--
 		}
 		if s.steps > 1 {
 			coarse = append(coarse, float64(s.steps))
@@ -100,7 +118,8 @@ func (t *Timeline) resolution(index int) (steps int, covered bool) {
 	if rank := int(coarseShare*float64(filled)) + 1; len(coarse) >= rank {
 		steps = int(nthLargest(coarse, rank))
 	}
-	return steps, float64(filled) >= leastCoverage*float64(stepsPerWeek)
+	// A nightly window is no gap, but a week that is mostly maintenance says little.
+	return steps, float64(filled) >= leastCoverage*float64(max(wanted, stepsPerWeek/2))
 }
 
 // p95 is a week's 95th percentile as it would be had nothing been recorded

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -43,7 +44,7 @@ The true date lies within the range given for about four links in five.`,
 	}
 	f.reading, f.format = readingFlags(cmd), formatFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.configPath, "config", "", "read the store of this config `file`")
+	flags.StringVar(&f.configPath, "config", "", "read the store of this config `file`, under its thresholds, capacities and maintenance windows")
 	cmd.MarkFlagsMutuallyExclusive("config", "capacity")
 	flags.Var(&f.threshold, "threshold", "share of its capacity at which a link has run out")
 	flags.IntVar(&f.weeks, "weeks", 26, "how many weeks to look back")
@@ -82,13 +83,25 @@ func (f *capacityFlags) runStored(cmd *cobra.Command, w *workspace) error {
 		return err
 	}
 	var fleet capacity.Fleet
-	override, interval := w.config.Collect.CapacityFunc(), w.config.Grid().Step
-	for _, entry := range entries {
-		if w.config.Shard.Owns(entry.ID.Device) {
-			fleet.AddStored(w, entry, interval, [2]float64{override(entry.ID.Link(telemetry.In)), override(entry.ID.Link(telemetry.Out))})
-		}
+	override, interval, policy := w.config.Collect.CapacityFunc(), w.config.Grid().Step, &w.config.Alerts
+	configured := !cmd.Flags().Changed("threshold")
+	if configured {
+		f.threshold = cmp.Or(policy.Threshold, f.threshold)
 	}
-	if len(fleet.Links) == 0 {
+	for _, entry := range entries {
+		if !w.config.Shard.Owns(entry.ID.Device) {
+			continue
+		}
+		terms := capacity.Terms{
+			Capacities:  [2]float64{override(entry.ID.Link(telemetry.In)), override(entry.ID.Link(telemetry.Out))},
+			Maintenance: policy.Windows(&entry.Interface, w.config.TimeZone.Location),
+		}
+		if configured {
+			terms.Threshold = policy.Rule(&entry.Interface).Threshold
+		}
+		fleet.AddStored(w, entry, interval, terms)
+	}
+	if len(fleet.Sources) == 0 {
 		return errors.New("the store is empty: poll some devices with 'linkcast run', or load old history with 'linkcast import'")
 	}
 	return f.plan(cmd, fleet, capacity.Options{Interval: interval}, output.BitRate)
@@ -98,13 +111,13 @@ func (f *capacityFlags) plan(cmd *cobra.Command, fleet capacity.Fleet, options c
 	bar := newShareBar(cmd.ErrOrStderr(), "reading")
 	var done atomic.Int64
 	options.Threshold, options.Weeks = float64(f.threshold), f.weeks
-	options.Progress = func() { bar.set(float64(done.Add(1)) / float64(len(fleet.Links))) }
+	options.Progress = func() { bar.set(float64(done.Add(1)) / float64(len(fleet.Sources))) }
 	report, err := capacity.Plan(cmd.Context(), fleet, options)
 	if bar.clear(); err != nil {
 		return err
 	}
 
-	heading := capacityHeading(report)
+	heading := capacityHeading(report, f.configPath != "")
 	if !cmd.Flags().Changed("limit") && *f.format == output.AsTable {
 		f.limit = capacityRowsShown
 	}

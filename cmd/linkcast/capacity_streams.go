@@ -40,7 +40,7 @@ func writeCapacityCSV(w io.Writer, report *capacity.Report) error {
 	rows := csv.NewWriter(w) // keeps its first error for Error
 	row := []string{
 		"link", "description", "verdict", "note", "capacity", "p95", "utilisation", "growth_per_week",
-		"run_out", "earliest", "latest", "trend_weeks", "coarse_weeks", "understated",
+		"run_out", "earliest", "latest", "trend_weeks", "coarse_weeks", "understated", "threshold",
 	}
 	for _, end := range report.WeekEnds {
 		row = append(row, "p95_"+dateCell(end).Exact)
@@ -51,7 +51,7 @@ func writeCapacityCSV(w io.Writer, report *capacity.Report) error {
 		row = append(row[:0], output.SpreadsheetText(link.Link), output.SpreadsheetText(link.Description), string(link.Verdict), link.Note,
 			link.Capacity.String(), link.P95.String(), link.Utilisation.String(), link.Growth.String(),
 			output.Time(link.RunOut).Exact, output.Time(link.Earliest).Exact, output.Time(link.Latest).Exact,
-			strconv.Itoa(link.TrendWeeks), strconv.Itoa(link.CoarseWeeks), strconv.FormatBool(link.Understated))
+			strconv.Itoa(link.TrendWeeks), strconv.Itoa(link.CoarseWeeks), strconv.FormatBool(link.Understated), output.Share(link.Threshold).Exact)
 		for _, p95 := range link.Weekly {
 			row = append(row, p95.String())
 		}

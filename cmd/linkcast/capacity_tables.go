@@ -12,7 +12,7 @@ import (
 	"linkcast/telemetry"
 )
 
-func capacityHeading(report *capacity.Report) output.Table {
+func capacityHeading(report *capacity.Report, stored bool) output.Table {
 	counts := map[capacity.Verdict]int{}
 	var coarse, anyCapacity bool
 	for i := range report.Links {
@@ -23,18 +23,20 @@ func capacityHeading(report *capacity.Report) output.Table {
 	var verdicts []string
 	for _, verdict := range capacity.Verdicts {
 		if counts[verdict] > 0 {
-			verdicts = append(verdicts, fmt.Sprintf("%s: %d", verdict, counts[verdict]))
+			verdicts = append(verdicts, fmt.Sprintf("%s (%d)", verdict, counts[verdict]))
 		}
 	}
 	if report.Empty > 0 {
-		verdicts = append(verdicts, fmt.Sprintf("left out for having no data: %d", report.Empty))
+		verdicts = append(verdicts, fmt.Sprintf("left out for having no data (%d)", report.Empty))
 	}
 	lines := []string{
 		fmt.Sprintf("Weekly p95 up to %s. A link runs out when its trend reaches %s of capacity.",
 			dateCell(report.AsOf).Shown, telemetry.FormatShare(report.Threshold)),
-		"Links " + strings.Join(verdicts, "; ") + ".",
+		"Links by outlook: " + strings.Join(verdicts, ", ") + ".",
 	}
-	if !anyCapacity {
+	if !anyCapacity && stored {
+		lines = append(lines, "No link has a capacity, so there are no dates: set capacities in the config.")
+	} else if !anyCapacity {
 		lines = append(lines, "No link has a capacity, so there are no dates: see --capacity.")
 	}
 	if coarse {
@@ -59,7 +61,7 @@ func capacityTable(report *capacity.Report, rate func(float64) output.Cell) outp
 			growth.Shown = sign + rate(math.Abs(float64(link.Growth))).Shown
 		}
 		table.Add(output.Text(link.Link), output.Cell{Shown: weeksGraph(link.Weekly)}, p95, output.Share(float64(link.Utilisation)),
-			growth, output.Text(outlookWords(link)), output.Text(outlookNotes(link)))
+			growth, output.Text(outlookWords(link)), output.Text(outlookNotes(link, report.Threshold)))
 	}
 	return table
 }
@@ -75,8 +77,11 @@ func outlookWords(link *capacity.Outlook) string {
 	return fmt.Sprintf("runs out %s (%s to %s)", dateCell(link.RunOut).Shown, dateCell(link.Earliest).Shown, latest)
 }
 
-func outlookNotes(link *capacity.Outlook) string {
+func outlookNotes(link *capacity.Outlook, usualThreshold float64) string {
 	var notes []string
+	if link.Threshold != usualThreshold {
+		notes = append(notes, "threshold "+telemetry.FormatShare(link.Threshold))
+	}
 	if link.Note != "" {
 		notes = append(notes, link.Note)
 	}
