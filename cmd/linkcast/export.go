@@ -2,16 +2,24 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"linkcast/collector/history"
 	"linkcast/collector/history/export"
+	"linkcast/internal/output"
 	"linkcast/internal/sheet"
+	"linkcast/store"
 	"linkcast/telemetry"
 )
 
@@ -34,7 +42,7 @@ func newExportCommand() *cobra.Command {
 		Short: "Write the stored history as CSV that import and backtest read",
 		Long: `Writes a wide CSV file with each link's rate in bit/s or, with --samples, a long one
 with every counter exactly. FILE is gzipped if it ends in .gz; without it, the
-CSV goes to standard output.`,
+CSV goes to standard output. Corrupt data in the store leaves gaps, and exit status 1.`,
 		Example: `  linkcast export traffic.csv --capacity capacity.csv --config linkcast.yml
   linkcast export samples.csv.gz --samples --config linkcast.yml
   linkcast export --device 'spine.*' --from 2026-03-01 --step 1h --config linkcast.yml`,
@@ -57,18 +65,52 @@ CSV goes to standard output.`,
 			return wrongUsage("--step must be 1s or more")
 		}
 		return inWorkspace(cmd.Context(), *configPath, func(w *workspace) error {
-			f.job.Store, f.job.Interval, f.job.Progress = w, w.config.Interval, func(float64) {}
-			f.configured = w.config.Collect.CapacityFunc()
-			if len(args) == 0 || args[0] == "-" {
-				return f.write(cmd, cmd.OutOrStdout())
-			}
-			bar := newShareBar(cmd.ErrOrStderr(), "exporting")
-			defer bar.clear()
-			f.job.Progress = bar.set
-			return sheet.WriteFile(args[0], func(file io.Writer) error { return f.write(cmd, file) })
+			f.job.Interval, f.configured = w.config.Interval, w.config.Collect.CapacityFunc()
+			return f.run(cmd, w, args)
 		})
 	}
 	return cmd
+}
+
+// run writes all that can be read, and only then fails for what could not.
+func (f *exportFlags) run(cmd *cobra.Command, stored store.Reader, args []string) (err error) {
+	readable := &salvager{Reader: stored, faults: map[telemetry.InterfaceID]error{}}
+	f.job.Store, f.job.Progress = readable, func(float64) {}
+	if len(args) == 0 || args[0] == "-" {
+		err = f.write(cmd, cmd.OutOrStdout())
+	} else {
+		bar := newShareBar(cmd.ErrOrStderr(), "exporting")
+		f.job.Progress = bar.set
+		err = sheet.WriteFile(args[0], func(file io.Writer) error { return f.write(cmd, file) })
+		bar.clear()
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(readable.faults), telemetry.InterfaceID.Compare) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", output.Text(readable.faults[id].Error()).Shown)
+	}
+	if err == nil && len(readable.faults) > 0 {
+		return fmt.Errorf("wrote all that can be read, but corrupt data leaves gaps in %s", english.Plural(len(readable.faults), "interface", ""))
+	}
+	return err
+}
+
+// salvager reads past corrupt data, and remembers each interface's fault.
+type salvager struct {
+	store.Reader
+	mu     sync.Mutex
+	faults map[telemetry.InterfaceID]error
+}
+
+func (s *salvager) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
+	from, to telemetry.Millis, fields telemetry.FieldSet,
+) ([]telemetry.Sample, error) {
+	samples, err := s.Reader.Read(ctx, dst, id, from, to, fields)
+	if !errors.Is(err, store.ErrCorrupt) {
+		return samples, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults[id] = err
+	return samples, nil
 }
 
 func (f *exportFlags) write(cmd *cobra.Command, to io.Writer) error {
