@@ -22,7 +22,7 @@ type testDelivery struct {
 
 func newAlertCommand() *cobra.Command {
 	const example = "  linkcast alert test --config linkcast.yml"
-	cmd := &cobra.Command{Use: "test --config FILE", Short: "Send a test alert to every receiver", Example: example, Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "test --config FILE", Short: "Send a test alert to every receiver", Example: example, Args: onlyFlags}
 	path, format := configFlag(cmd), formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := config.Load(*path)

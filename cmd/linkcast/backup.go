@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/google/renameio/v2"
@@ -17,17 +19,27 @@ func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "backup ARCHIVE --config FILE",
 		Short:   "Copy samples, model and alerts into one archive, while the daemon runs",
-		Example: "  linkcast backup linkcast.tar.gz --config linkcast.yml",
-		Args:    cobra.ExactArgs(1),
+		Long:    "Copies samples, model and alerts into one archive, whether or not the daemon runs.\nAn ARCHIVE of - is standard output.",
+		Example: "  linkcast backup linkcast.tar.gz --config linkcast.yml\n  sudo -u linkcast linkcast backup - --config /etc/linkcast/linkcast.yml > linkcast.tar.gz",
+		Args:    oneArchive,
 	}
 	path := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "-" {
+			if isTerminal(cmd.OutOrStdout()) {
+				return wrongUsage("send standard output to a file or a pipe")
+			}
+			return backUp(cmd, *path, cmd.OutOrStdout())
+		}
+		if info, err := os.Stat(args[0]); err == nil && !info.Mode().IsRegular() {
+			return wrongUsage(args[0] + " is not a file; - is standard output")
+		}
 		archive, err := renameio.NewPendingFile(args[0], renameio.WithPermissions(0o600))
 		if err != nil {
-			return err
+			return fmt.Errorf("cannot write %s: %w", args[0], errors.Unwrap(err)) // the error names a temporary file
 		}
 		defer archive.Cleanup() //nolint:errcheck // it has nothing to do once the file is in place
-		if err := inWorkspace(cmd.Context(), *path, func(w *workspace) error { return w.Backup(cmd.Context(), archive) }); err != nil {
+		if err := backUp(cmd, *path, archive); err != nil {
 			return err
 		}
 		if err := archive.CloseAtomicallyReplace(); err != nil {
@@ -39,12 +51,27 @@ func newBackupCommand() *cobra.Command {
 	return cmd
 }
 
+func backUp(cmd *cobra.Command, configPath string, archive io.Writer) error {
+	return inWorkspace(cmd.Context(), configPath, func(w *workspace) error {
+		if w.config.Storage.Embedded() {
+			// With a mistaken data_dir, an empty archive would replace a good one.
+			if entries, err := w.Interfaces(cmd.Context()); err == nil && len(entries) == 0 {
+				return fmt.Errorf("%s holds no samples, so there is nothing to back up", w.config.DataDir)
+			}
+		}
+		bar := newBytesBar(cmd.ErrOrStderr(), "copying")
+		defer bar.clear()
+		return w.Backup(cmd.Context(), io.MultiWriter(archive, bar.bar))
+	})
+}
+
 func newRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "restore ARCHIVE --config FILE",
 		Short:   "Unpack a backup into an empty data folder",
-		Example: "  linkcast restore linkcast.tar.gz --config linkcast.yml",
-		Args:    cobra.ExactArgs(1),
+		Long:    "Unpacks a backup into an empty data folder. An ARCHIVE of - is standard input.",
+		Example: "  linkcast restore linkcast.tar.gz --config linkcast.yml\n  sudo -u linkcast linkcast restore - --config /etc/linkcast/linkcast.yml < linkcast.tar.gz",
+		Args:    oneArchive,
 	}
 	path := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -52,16 +79,32 @@ func newRestoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		archive, err := os.Open(args[0])
-		if err != nil {
+		if err := cfg.CheckOwner(); err != nil {
 			return err
 		}
-		defer archive.Close()
-		if err := backend.Restore(archive, cfg.DataDir); err != nil {
+		archive := cmd.InOrStdin()
+		if args[0] != "-" {
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			archive = file
+		}
+		bar := newBytesBar(cmd.ErrOrStderr(), "unpacking")
+		err = backend.Restore(io.TeeReader(archive, bar.bar), cfg.DataDir)
+		if bar.clear(); err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), "Restored into", cfg.DataDir)
 		return nil
 	}
 	return cmd
+}
+
+func oneArchive(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("name one archive, such as linkcast.tar.gz")
+	}
+	return nil
 }

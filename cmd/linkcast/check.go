@@ -25,12 +25,20 @@ type checked struct {
 	DiskBytes  uint64 `json:"disk_bytes"`
 }
 
+// onlyFlags is for commands whose one stray argument is most likely the config.
+func onlyFlags(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q: a config file is given as --config FILE", args[0])
+	}
+	return nil
+}
+
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check --config FILE",
 		Short:   "Validate a config, and say how much disk its fleet will need",
 		Example: "  linkcast check --config linkcast.yml\n  linkcast check --config linkcast.yml --interfaces 30000 --connect",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	path, format := configFlag(cmd), formatFlag(cmd)
 	interfaces := cmd.Flags().Uint32("interfaces", 0, fmt.Sprintf("the fleet's size (default: %d for each listed device, or 1000 if none is)", typicalPorts))

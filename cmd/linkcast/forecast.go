@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"linkcast/features"
 	"linkcast/internal/output"
 	"linkcast/internal/status"
 	"linkcast/telemetry"
@@ -38,111 +40,149 @@ type forecastBand struct {
 	P90     *float64 `json:"p90"`
 }
 
+// forecastFlags holds what the forecast command was told.
+type forecastFlags struct {
+	format *output.Format
+	limit  uint32
+	target features.Sensor
+}
+
 func newForecastCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "forecast [TEXT...] --config FILE",
-		Short:   "Show each link's forecast and its chance of congestion, highest risk first",
-		Long:    "Shows the latest forecasts. With TEXT, only of the links whose name or description holds every word.",
-		Example: "  linkcast forecast --config linkcast.yml\n  linkcast forecast spine2 out --config linkcast.yml --format json",
+		Use:   "forecast [TEXT...] --config FILE",
+		Short: "Show each link's forecast and its chance of congestion, highest risk first",
+		Long: `Shows the latest forecasts. With TEXT, only of the links whose name or description
+holds every word; the words "in" and "out" choose a direction.
+
+With --target it first trains a model of that sensor, and shows the highest first.
+Packets, discards and errors are counted per second; CPU and memory are in percent.`,
+		Example: `  linkcast forecast --config linkcast.yml
+  linkcast forecast spine2 out --config linkcast.yml --format json
+  linkcast forecast --target discards --config linkcast.yml`,
 	}
-	path, format := configFlag(cmd), formatFlag(cmd)
-	limit := cmd.Flags().Uint32("limit", 0, fmt.Sprintf("how many links to show; 0 is all (default: %d in a table, else all)", forecastRowsShown))
+	path, f := configFlag(cmd), forecastFlags{format: formatFlag(cmd)}
+	cmd.Flags().Uint32Var(&f.limit, "limit", 0, fmt.Sprintf("how many links to show; 0 is all (default: %d in a table, else all)", forecastRowsShown))
+	cmd.Flags().TextVar(&f.target, "target", f.target, "`sensor` to forecast, such as rate, discards or cpu")
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
-		if !cmd.Flags().Changed("limit") && *format == output.AsTable {
-			*limit = forecastRowsShown
+		if !cmd.Flags().Changed("limit") && *f.format == output.AsTable {
+			f.limit = forecastRowsShown
 		}
 		return inWorkspace(cmd.Context(), *path, func(w *workspace) error {
-			snapshot, err := w.Forecasts(cmd.Context())
-			if err != nil {
-				return err
+			if f.target != features.Rate {
+				return f.runSensor(cmd, w, words)
 			}
-			links, err := forecastLinks(snapshot, words)
-			if err != nil {
-				return err
-			}
-			if *limit > 0 && len(links) > int(*limit) {
-				defer fmt.Fprintf(cmd.ErrOrStderr(), "%d more links; --limit 0 shows all.\n", len(links)-int(*limit))
-				links = links[:*limit]
-			}
-			if snapshot.Model.Trained.IsZero() {
-				fmt.Fprintln(cmd.ErrOrStderr(), "There is no model yet, so baselines speak. With two days of history the daemon trains one, as does 'linkcast train'.")
-			}
-			if *format == output.AsJSON {
-				return output.Print(cmd.OutOrStdout(), *format, forecastDocument(snapshot, links))
-			}
-			return output.Print(cmd.OutOrStdout(), *format, 0, forecastTable(snapshot, links, *format))
+			return f.run(cmd, w, words)
 		})
 	}
 	return cmd
 }
 
-// forecastLinks returns the links that have a forecast and hold all the words.
-func forecastLinks(snapshot *status.Snapshot, words []string) (links []*status.Link, err error) {
-	err = errors.New("no link has fresh data: start the daemon with 'linkcast run' and wait for two polls, or import history that ends now")
+func (f *forecastFlags) run(cmd *cobra.Command, w *workspace, words []string) error {
+	done := whileWaiting(cmd.ErrOrStderr(), "Reading every link's recent history.")
+	snapshot, err := w.Forecasts(cmd.Context())
+	if done(); err != nil {
+		return err
+	}
+	var all []*status.Link
 	for i := range snapshot.Links {
-		link := &snapshot.Links[i]
-		if link.Bands == nil {
-			continue
+		if snapshot.Links[i].Bands != nil {
+			all = append(all, &snapshot.Links[i])
 		}
-		text, found := strings.ToLower(link.ID.String()+" "+link.Description), true
-		for _, word := range words {
-			found = found && strings.Contains(text, strings.ToLower(word))
-		}
-		if found {
-			links = append(links, link)
-		}
-		err = errNoMatch
 	}
-	if len(links) == 0 {
-		return nil, err
+	if len(all) == 0 {
+		return fmt.Errorf("no link has a fresh rate yet: that takes two polls by 'linkcast run', %s apart, or imported history that ends now",
+			telemetry.FormatDuration(w.config.Interval))
 	}
-	return links, nil
+	if snapshot.Model.Trained.IsZero() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "There is no model yet, so baselines speak. With two days of history the daemon trains one, as does 'linkcast train'.")
+	}
+	return f.show(cmd, all, words, func(shown []*status.Link) error {
+		if *f.format == output.AsJSON {
+			return output.Print(cmd.OutOrStdout(), *f.format, forecastDocument(snapshot, shown))
+		}
+		return output.Print(cmd.OutOrStdout(), *f.format, 0, f.table(snapshot, shown))
+	})
 }
 
-var errNoMatch = errors.New("no link with a forecast holds those words in its name or description")
+// show prints the first of the links that hold all the words, and says how many more there are.
+func (f *forecastFlags) show(cmd *cobra.Command, links []*status.Link, words []string, printLinks func([]*status.Link) error) error {
+	for _, word := range strings.Fields(strings.ToLower(strings.Join(words, " "))) {
+		// As a mere text, "in" would match every spine and "out" every router.
+		var direction telemetry.Direction
+		isDirection := direction.UnmarshalText([]byte(word)) == nil
+		links = slices.DeleteFunc(links, func(link *status.Link) bool {
+			if isDirection {
+				return link.ID.Direction != direction
+			}
+			return !strings.Contains(strings.ToLower(link.ID.String()+" "+link.Description), word)
+		})
+	}
+	if len(links) == 0 {
+		return errors.New("no link with a forecast holds those words in its name or description")
+	}
+	if f.limit > 0 && len(links) > int(f.limit) {
+		defer fmt.Fprintf(cmd.ErrOrStderr(), "%d more links; --limit 0 shows all.\n", len(links)-int(f.limit))
+		links = links[:f.limit]
+	}
+	return printLinks(links)
+}
+
+func nullIfNaN(value float64) *float64 {
+	if math.IsNaN(value) {
+		return nil
+	}
+	return &value
+}
+
+func forecastBands(link *status.Link, horizons []time.Duration) (bands []forecastBand) {
+	for h, band := range link.Bands {
+		bands = append(bands, forecastBand{horizons[h].Seconds(), nullIfNaN(band.P10), nullIfNaN(band.P50), nullIfNaN(band.P90)})
+	}
+	return bands
+}
 
 func forecastDocument(snapshot *status.Snapshot, links []*status.Link) []linkForecast {
-	known := func(value float64) *float64 {
-		if math.IsNaN(value) {
-			return nil
-		}
-		return &value
-	}
 	document := make([]linkForecast, len(links))
 	for i, link := range links {
 		document[i] = linkForecast{
 			LinkID: link.ID, Description: link.Description, Origin: snapshot.Time, Speaker: link.Speaker, ColdStart: link.ColdStart,
-			Rate: known(link.Rate), Capacity: known(link.Capacity), Chance: known(link.Chance),
-		}
-		for h, band := range link.Bands {
-			document[i].Bands = append(document[i].Bands, forecastBand{snapshot.Horizons[h].Seconds(), known(band.P10), known(band.P50), known(band.P90)})
+			Rate: nullIfNaN(link.Rate), Capacity: nullIfNaN(link.Capacity), Chance: nullIfNaN(link.Chance), Bands: forecastBands(link, snapshot.Horizons),
 		}
 	}
 	return document
 }
 
-// forecastTable shows people the medians and the farthest band, and gives programs every quantile.
-func forecastTable(snapshot *status.Snapshot, links []*status.Link, format output.Format) output.Table {
-	table := output.Table{Title: "Forecasts from " + output.Time(snapshot.Time).Shown, Header: []string{"link", "chance", "congestion", "rate"}}
-	whole := func(h int) bool { return format == output.AsCSV || h == len(snapshot.Horizons)-1 }
-	for h, horizon := range snapshot.Horizons {
-		if name := telemetry.FormatDuration(horizon); whole(h) {
-			table.Header = append(table.Header, name+"_p10", name+"_p50", name+"_p90")
-		} else {
-			table.Header = append(table.Header, name+"_p50")
-		}
+func (f *forecastFlags) table(snapshot *status.Snapshot, links []*status.Link) output.Table {
+	table := output.Table{
+		Title:  "Forecasts from " + output.Time(snapshot.Time).Shown,
+		Header: append([]string{"link", "chance", "congestion", "rate"}, f.bandsHeader(snapshot.Horizons)...),
 	}
-	table.Header = append(table.Header, "speaker", "description")
 	for _, link := range links {
 		row := []output.Cell{output.Text(link.ID.String()), output.Share(link.Chance), output.Share(link.Congestion), output.BitRate(link.Rate)}
-		for h, band := range link.Bands {
-			if whole(h) {
-				row = append(row, output.BitRate(band.P10), output.BitRate(band.P50), output.BitRate(band.P90))
-			} else {
-				row = append(row, output.BitRate(band.P50))
-			}
-		}
-		table.Add(append(row, output.Text(link.Speaker), output.Text(link.Description))...)
+		table.Add(append(row, f.bandsCells(link, output.BitRate)...)...)
 	}
 	return table
+}
+
+// bandsHeader shows people the medians and the farthest band, and gives programs every quantile.
+func (f *forecastFlags) bandsHeader(horizons []time.Duration) (header []string) {
+	for h, horizon := range horizons {
+		if name := telemetry.FormatDuration(horizon); *f.format == output.AsCSV || h == len(horizons)-1 {
+			header = append(header, name+"_p10", name+"_p50", name+"_p90")
+		} else {
+			header = append(header, name+"_p50")
+		}
+	}
+	return append(header, "speaker", "description")
+}
+
+func (f *forecastFlags) bandsCells(link *status.Link, cell func(float64) output.Cell) (row []output.Cell) {
+	for h, band := range link.Bands {
+		if *f.format == output.AsCSV || h == len(link.Bands)-1 {
+			row = append(row, cell(band.P10), cell(band.P50), cell(band.P90))
+		} else {
+			row = append(row, cell(band.P50))
+		}
+	}
+	return append(row, output.Text(link.Speaker), output.Text(link.Description))
 }

@@ -42,7 +42,6 @@ ends in ?db=NAME. Importing twice changes nothing, and neither does a failed imp
   linkcast import port-id7.xml --device spine2 --interface Ethernet7 --config linkcast.yml
   linkcast import http://localhost:9090 --selector 'job="snmp"' --config linkcast.yml
   linkcast import 'http://localhost:8086?db=telegraf' --config linkcast.yml`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}
 	f.reading, f.format = readingFlags(cmd), formatFlag(cmd)
@@ -54,6 +53,9 @@ ends in ?db=NAME. Importing twice changes nothing, and neither does a failed imp
 }
 
 func (f *importFlags) run(cmd *cobra.Command, sources []string) (err error) {
+	if len(sources) == 0 {
+		return wrongUsage("name the files or URLs to read")
+	}
 	cfg := config.Default()
 	if f.configPath != "" {
 		if cfg, err = config.LoadForData(f.configPath); err != nil {
@@ -176,7 +178,7 @@ func (r *importReport) complete(h *history.History, cfg *config.Config) {
 			s.Expired, s.Samples, r.retention.Hours()/24)
 	}
 	if s.Coarse > 0 {
-		warn("%d of %d samples cover up to %s each, more than the interval of %s: they are stored as that, and forecasts do not use them",
+		warn("%d of %d samples cover up to %s each, more than the interval of %s: forecasts learn only the daily and weekly rhythm from them",
 			s.Coarse, s.Samples, telemetry.FormatDuration(s.Coarsest), telemetry.FormatDuration(s.Interval))
 	}
 	configured := deviceAliases(cfg)

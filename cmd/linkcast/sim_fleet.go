@@ -79,6 +79,18 @@ func (f *fleetHistoryFlags) write(cmd *cobra.Command, network *fleet.Fleet) erro
 	links := network.Links()
 	fmt.Fprintf(cmd.ErrOrStderr(), "Writing %d days of %d links.\n", f.days, len(links))
 
+	bar := newShareBar(cmd.ErrOrStderr(), "writing")
+	defer bar.clear()
+	samples := func(yield func(telemetry.Series, error) bool) {
+		written, all := 0, float64(len(links)/2)*float64(to.Sub(from)/f.step)
+		for series, err := range network.History(from, to, f.step) {
+			written += len(series.Samples)
+			if bar.set(min(float64(written)/all, 1)); !yield(series, err) {
+				return
+			}
+		}
+	}
+
 	for _, file := range []struct {
 		path  string
 		write func(io.Writer) error
@@ -90,6 +102,7 @@ func (f *fleetHistoryFlags) write(cmd *cobra.Command, network *fleet.Fleet) erro
 			}
 			rows := history.NewWideWriter(w, names)
 			for at := from.Add(f.step); at <= to; at = at.Add(f.step) {
+				bar.set(float64(at-from) / float64(to-from))
 				for i, link := range links {
 					rates[i] = math.Round(network.Rate(link, at.Add(-f.step), at))
 				}
@@ -108,7 +121,7 @@ func (f *fleetHistoryFlags) write(cmd *cobra.Command, network *fleet.Fleet) erro
 		}},
 		{f.samples, func(w io.Writer) error {
 			rows := history.NewSampleWriter(w, fleet.PortFields|telemetry.Fields(telemetry.Narrow, telemetry.CPU, telemetry.Memory))
-			for series, err := range network.History(from, to, f.step) {
+			for series, err := range samples {
 				if err := errors.Join(err, rows.Write(series.Interface, series.Samples...), cmd.Context().Err()); err != nil {
 					return err
 				}
@@ -127,6 +140,6 @@ func (f *fleetHistoryFlags) write(cmd *cobra.Command, network *fleet.Fleet) erro
 		return nil
 	}
 	return inWorkspace(cmd.Context(), f.inConfig, func(w *workspace) error {
-		return w.Import(cmd.Context(), network.History(from, to, f.step))
+		return w.Import(cmd.Context(), samples)
 	})
 }

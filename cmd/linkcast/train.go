@@ -33,7 +33,7 @@ func newTrainCommand() *cobra.Command {
 		Short:   "Train the model now on the stored history",
 		Long:    "Trains now, as the daemon does by itself every day. The new model is used only if it is no worse on recent data.",
 		Example: "  linkcast train --config linkcast.yml",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	path, format := configFlag(cmd), formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -45,7 +45,7 @@ func newTrainCommand() *cobra.Command {
 			}
 			result := trained{Outcome: model.LastOutcome, From: model.HistoryFrom, Through: model.Trained, Links: model.Links, Rows: model.Rows}
 			table := output.Table{
-				Title: fmt.Sprintf("Trained in %s, and %s.\nIt learned from %d links up to %s. On held-out data (under 1 beats last value):",
+				Title: fmt.Sprintf("Trained in %s, and %s.\nIt learned from a sample of %d links, up to %s. On held-out data (under 1 beats last value):",
 					model.LastDuration.Round(100*time.Millisecond), model.LastOutcome, model.Links, output.Time(model.Trained).Shown),
 				Header: []string{"horizon", "forecaster", "mae_over_last_value"},
 			}
