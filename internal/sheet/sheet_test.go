@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -328,4 +329,28 @@ func FuzzReader(f *testing.F) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestWriteFileReplacesNoPipeOrLink(t *testing.T) {
+	dir := t.TempDir()
+	pipe, link, file := filepath.Join(dir, "pipe"), filepath.Join(dir, "link"), filepath.Join(dir, "file")
+	if err := errors.Join(syscall.Mkfifo(pipe, 0o600), os.WriteFile(file, nil, 0o600), os.Symlink(file, link)); err != nil {
+		t.Fatal(err)
+	}
+	absent := filepath.Join(dir, "no", "file")
+	if err := WriteFile(absent, nil); err == nil || err.Error() != "cannot write "+absent+": no such file or directory" {
+		t.Errorf("got %v", err)
+	}
+	for path, behind := range map[string]string{pipe: pipe, link: file} {
+		before, _ := os.Lstat(path)
+		waiting, _ := os.OpenFile(behind, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		err := WriteFile(path, func(w io.Writer) error { _, err := io.WriteString(w, "text"); return err })
+		got, _ := io.ReadAll(waiting)
+		if _ = waiting.Close(); path == link {
+			got, _ = os.ReadFile(file)
+		}
+		if after, _ := os.Lstat(path); err != nil || string(got) != "text" || after.Mode() != before.Mode() {
+			t.Errorf("%s is now %v with %q: %v", path, after.Mode(), got, err)
+		}
+	}
 }
