@@ -81,10 +81,15 @@ func (c *Client) poll(ctx context.Context) (rows []telemetry.Row, notes []string
 	if _, err := c.checkUptime(s); err != nil {
 		return nil, nil, err
 	}
+	if c.options.Interval > 0 {
+		// Under 1% of a rate; but at short intervals a distant device must still give some.
+		s.tooLate = max(c.options.Interval/120, time.Second)
+	}
 	ports, isNewSurvey, err := c.readInterfaces(s)
 	if err != nil {
 		return nil, nil, err
 	}
+	s.tooLate = 0
 	if restarted, err := c.checkUptime(s); err != nil {
 		return nil, nil, err
 	} else if restarted {
@@ -92,6 +97,9 @@ func (c *Client) poll(ctx context.Context) (rows []telemetry.Row, notes []string
 	}
 
 	sensors, notes := c.readExtras(s, isNewSurvey)
+	if s.wasLate {
+		notes = append(notes, "the device answers too slowly for a true rate, and not with its uptime, so this poll gives none: use version 2c or 3, or a longer interval")
+	}
 	rows = c.rows(ports, c.agentClock.endPoll(2*s.slow))
 	if c.options.Interval > 0 {
 		notes = append(notes, c.widener.widen(ports, rows, &c.options)...)

@@ -234,3 +234,59 @@ func BenchmarkDeviceWith20000Interfaces(b *testing.B) {
 	}
 	b.ReportMetric(float64(served.Requests()-survey)/float64(b.N), "requests/op")
 }
+
+// replaying is a socket on which every request gets the same answer.
+type replaying struct {
+	net.Conn
+	answer []byte
+	reads  int
+}
+
+func (*replaying) Write(p []byte) (int, error) { return len(p), nil }
+func (*replaying) SetDeadline(time.Time) error { return nil }
+
+func (r *replaying) Read(p []byte) (int, error) {
+	if r.reads++; r.reads > 200 {
+		return 0, net.ErrClosed
+	}
+	return copy(p, r.answer), nil
+}
+
+// FuzzAnswer takes a datagram through gosnmp, the walk and the naming of ports.
+func FuzzAnswer(f *testing.F) {
+	// gosnmp takes the request ID 0 for any request's.
+	seed, err := (&gosnmp.SnmpPacket{Version: gosnmp.Version2c, Community: "public", PDUType: gosnmp.GetResponse, Variables: []gosnmp.SnmpPDU{
+		{Name: ifXEntry + "6.1", Type: gosnmp.Counter64, Value: uint64(7)}, {Name: ifXEntry + "1.1", Type: gosnmp.OctetString, Value: "e1"},
+		{Name: ifXEntry + "7.1", Type: gosnmp.Counter32, Value: uint(7)}, {Name: ifXEntry + "2.1", Type: gosnmp.EndOfMibView},
+	}}).MarshalMsg()
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	own, err := net.ListenPacket("udp", "127.0.0.1:0") // dialled, but never sent to
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer own.Close()
+	f.Fuzz(func(t *testing.T, answer []byte) {
+		client := NewClient(stillOptions(own.LocalAddr().String()))
+		s, err := client.dial(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.close()
+		s.agent.Conn = &replaying{Conn: s.agent.Conn, answer: answer}
+		ports, err := s.readPorts(1<<ifHCInOctets|1<<ifName, 0)
+		if slices.Equal(answer, seed) && (err != nil || len(ports) != 1) {
+			t.Fatalf("the sound answer gave %v, %v", ports, err)
+		}
+		if err != nil && strings.Contains(err.Error(), "public") {
+			t.Errorf("the error holds the community: %v", err)
+		}
+		for i, name := range uniqueNames(ports, nil) {
+			if _ = ports[i].sample(); name == "" || name != telemetry.CleanText(name) || i > 0 && ports[i].index <= ports[i-1].index {
+				t.Errorf("port %d is %q, with the index %d", i, name, ports[i].index)
+			}
+		}
+	})
+}

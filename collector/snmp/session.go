@@ -26,7 +26,9 @@ type session struct {
 
 	agentClock *agentClock
 	slow       time.Duration // an answer that takes longer would distort a rate; 0 for no limit
-	timed      bool          // requests also ask for the uptime
+	tooLate    time.Duration // an answer that takes longer, and has no uptime in it, gives no rate; 0 for no limit
+	wasLate    bool
+	timed      bool // requests also ask for the uptime
 }
 
 func (c *Client) dial(ctx context.Context) (*session, error) {
@@ -127,29 +129,47 @@ func (s *session) uptime() (ticks uint32, offered bool, err error) {
 }
 
 // next asks for so many rows after the OIDs, and tells when the device read them.
+// Where it cannot tell well enough it asks again, and in the end has the poll give no rate.
 func (s *session) next(oids []string, rows int) (*gosnmp.SnmpPacket, telemetry.Millis, error) {
-	if s.agent.Version == gosnmp.Version1 {
-		reply, err := s.agent.GetNext(oids)
-		return reply, s.now(), err
-	}
-	sent := s.now()
-	if !s.timed || s.size.values == 1 {
-		reply, err := s.agent.GetBulk(oids, 0, uint32(rows))
-		received := s.now()
-		if err != nil || s.timed || s.slow == 0 || received.Sub(sent) <= s.slow || s.agentClock.time == 0 {
-			return reply, received, err
+	for tries := 3; ; tries-- {
+		reply, made, doubt, err := s.ask(oids, rows)
+		if err != nil || reply.Error != gosnmp.NoError || s.tooLate == 0 || doubt <= s.tooLate {
+			return reply, made, err
 		}
-		s.timed, sent = true, received
+		if tries == 1 {
+			s.agentClock.corrected += doubt
+			s.tooLate, s.wasLate = 0, true
+			return reply, made, nil
+		}
 	}
-	reply, err := s.agent.GetBulk(append([]string{beforeSysUpTime}, oids...), 1, uint32(rows))
-	made := s.now()
+}
+
+// ask also returns by how much made may be too late.
+func (s *session) ask(oids []string, rows int) (reply *gosnmp.SnmpPacket, made telemetry.Millis, doubt time.Duration, err error) {
+	sent := s.now()
+	if s.agent.Version == gosnmp.Version1 {
+		reply, err = s.agent.GetNext(oids)
+		made = s.now()
+		return reply, made, made.Sub(sent), err
+	}
+	if !s.timed || s.size.values == 1 {
+		reply, err = s.agent.GetBulk(oids, 0, uint32(rows))
+		made = s.now()
+		if err != nil || s.timed || s.slow == 0 || made.Sub(sent) <= s.slow || s.agentClock.time == 0 {
+			return reply, made, made.Sub(sent), err
+		}
+		s.timed, sent = true, made
+	}
+	reply, err = s.agent.GetBulk(append([]string{beforeSysUpTime}, oids...), 1, uint32(rows))
+	made = s.now()
+	doubt = made.Sub(sent)
 	if err == nil && reply.Error == gosnmp.NoError && len(reply.Variables) > 0 {
 		if ticks, ok := reply.Variables[0].Value.(uint32); ok && reply.Variables[0].Name == sysUpTime {
-			made = s.agentClock.place(ticks, sent, made)
+			made, doubt = s.agentClock.place(ticks, sent, made), 0 // the agent's clock keeps its own account
 		}
 		reply.Variables = reply.Variables[1:]
 	}
-	return reply, made, err
+	return reply, made, doubt, err
 }
 
 // requestSize is how many values one request asks for. It grows while the
