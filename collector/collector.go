@@ -42,6 +42,7 @@ type Collector struct {
 
 // list is the state of one Discovery. The collector's lock guards it.
 type list struct {
+	number    int // its place in the config, since several may share a host
 	discovery Discovery
 	stop      context.CancelFunc
 	devices   []Device // the last good list
@@ -79,8 +80,8 @@ func (c *Collector) Apply(config Config) error {
 	defer c.mu.Unlock()
 	old := c.lists
 	c.config, c.lists = config, nil
-	for _, discovery := range config.Discovery {
-		l := &list{discovery: discovery, health: DiscoveryHealth{Source: discovery.String()}}
+	for i, discovery := range config.Discovery {
+		l := &list{number: i, discovery: discovery, health: DiscoveryHealth{Source: discovery.String()}}
 		// The devices found so far stay until the source has been read again.
 		for _, before := range old {
 			if before.health.Source == l.health.Source && (l.devices == nil || before.discovery.URL == discovery.URL) {
@@ -145,7 +146,7 @@ func (c *Collector) spawn(task func(context.Context)) context.CancelFunc {
 
 // watch keeps a list up to date.
 func (c *Collector) watch(ctx context.Context, l *list) {
-	log := troubleLog{logger: c.options.Logger.With("discovery", l.discovery.String()), subject: "discovery"}
+	log := troubleLog{logger: c.options.Logger.With("discovery", l.discovery.String(), "number", l.number), subject: "discovery"}
 	for {
 		devices, err := l.discovery.fetch(ctx)
 		if ctx.Err() != nil {

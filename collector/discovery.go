@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/common/config"
 	"go.yaml.in/yaml/v3"
 
+	"linkcast/internal/fetch"
 	"linkcast/telemetry"
 )
 
@@ -38,10 +39,10 @@ const (
 	discoveryTimeout = time.Minute
 )
 
-// String names the source without the secrets that a URL may hold.
+// String names the source without the secrets that any other part of a URL may hold.
 func (d Discovery) String() string {
 	if u, err := url.Parse(string(d.URL)); err == nil && d.URL != "" {
-		return u.Scheme + "://" + u.Host + u.Path
+		return u.Scheme + "://" + u.Host
 	}
 	return d.File
 }
@@ -109,9 +110,9 @@ func (d Discovery) fetchURL(ctx context.Context) ([]Device, error) {
 		return nil, errors.Unwrap(err) // without the URL
 	}
 	request.Header.Set("Accept", "application/json")
-	response, err := client.Do(request)
+	response, err := fetch.Send(client, request)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

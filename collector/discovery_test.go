@@ -84,7 +84,7 @@ func TestDiscoveryKeepsTheLastGoodList(t *testing.T) {
 				t.Error(err)
 			}
 		}},
-		"http": {"url: '" + server.URL + "?key=hunter2', http: {authorization: {credentials: hunter2}}", func(list string) { served.Store(list) }},
+		"http": {"url: '" + server.URL + "/hunter2?key=hunter2', http: {authorization: {credentials: hunter2}}", func(list string) { served.Store(list) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := deadDevice(t)

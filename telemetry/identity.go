@@ -116,7 +116,7 @@ const MaxTextBytes = 512
 // that look the same get the same bytes, whether they were polled or imported.
 func CleanText(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.IsSpace(r) {
+		if unicode.IsControl(r) || unicode.IsSpace(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
 		}
 		return r

@@ -11,6 +11,7 @@ func TestCleanText(t *testing.T) {
 	for text, want := range map[string]string{
 		" Gi0/1\x00":       "Gi0/1",
 		"two\nlines\u2028": "two lines",
+		"\u202eGi0/1":      "Gi0/1", // it would turn the rest of a sentence around
 		"to\u00a0core":     "to core",
 		"Zu\u0308rich":     "Zürich",
 		"caf\xe9":          "caf\uFFFD",

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
+
+	"linkcast/telemetry"
 )
 
 // place is where a path has led. Its node is nil if that is nowhere of interest.
@@ -56,7 +58,7 @@ type value struct {
 func textValue(text string) value {
 	number, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		return value{text: text}
+		return value{text: strings.Clone(text[:min(len(text), 4*telemetry.MaxTextBytes)])} // it is kept for each port
 	}
 	return value{text, number, true}
 }

@@ -84,6 +84,11 @@ func (r *reading) server(address string) error {
 				}
 			}
 		}
+		if client, ok := server.(*prometheus.Client); ok {
+			if warning := client.TakeWarning(); warning != "" {
+				source.warnf("%s", warning)
+			}
+		}
 	})
 	return nil
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -104,5 +105,20 @@ func TestImportsFromVictoriaMetrics(t *testing.T) {
 	checkPolls(t, h, telemetry.Interface{ID: telemetry.InterfaceID{Device: "r1", Name: "e1"}})
 	if _, err := readOrFail(t, Options{Device: "one"}, withLogin(server.URL)).Counters(); err == nil || !strings.Contains(err.Error(), "would both become") {
 		t.Errorf("two devices under one name: %v", err)
+	}
+}
+
+func TestServersWarningIsPassedOn(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/values") {
+			fmt.Fprint(w, `{"status":"success","data":["r1"]}`)
+		} else {
+			fmt.Fprint(w, `{"status":"success","data":{"result":[]},"warnings":["remote read failed"]}`)
+		}
+	}))
+	defer server.Close()
+	h := readOrFail(t, Options{Server: ServerOptions{Reach: time.Hour}}, server.URL)
+	if _, err := h.Counters(); err != nil || !strings.Contains(fmt.Sprint(h.Sources[0].Warnings), "remote read failed") {
+		t.Errorf("got %v and the warnings %q", err, h.Sources[0].Warnings)
 	}
 }

@@ -2,7 +2,6 @@
 package influxql
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"linkcast/internal/fetch"
 	"linkcast/telemetry"
 )
 
@@ -25,7 +25,7 @@ type Client struct {
 	RetentionPolicy string // empty means the default
 	// Token is an API token or, for 1.8, "user:password". Leave it empty if HTTP authenticates.
 	Token telemetry.Secret
-	HTTP  *http.Client // nil means http.DefaultClient
+	HTTP  *http.Client
 }
 
 // Series is a part of a statement's answer. A long series comes in several parts.
@@ -132,15 +132,11 @@ func (c *Client) Query(ctx context.Context, statement string, visit func(Series)
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Token "+string(c.Token))
 	}
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	response, err := fetch.Do(c.HTTP, request, http.StatusOK)
 	if err != nil {
-		return fmt.Errorf("querying InfluxDB at %s: %w", request.URL.Host, errors.Unwrap(err))
+		return fmt.Errorf("querying InfluxDB: %w", err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, telemetry.MaxTextBytes))
-		return fmt.Errorf("InfluxDB at %s answered %s: %s", request.URL.Host, response.Status, telemetry.CleanText(string(text)))
-	}
 	if err := readAnswer(response.Body, visit); err != nil {
 		return fmt.Errorf("querying InfluxDB at %s: %w", request.URL.Host, err)
 	}

@@ -5,7 +5,6 @@ package remote
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -66,27 +65,4 @@ func (a Access) Client(tokenScheme string) (*http.Client, error) {
 	}
 	client.Timeout = requestTimeout
 	return client, nil
-}
-
-// statusError is an answer other than the expected one.
-type statusError struct {
-	code int
-	text string
-}
-
-func (e *statusError) Error() string { return e.text }
-
-// Do sends a request, and turns any status but the wanted one into an error.
-func Do(client *http.Client, request *http.Request, want int) (*http.Response, error) {
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("no answer from %s: %w", request.URL.Host, errors.Unwrap(err))
-	}
-	if response.StatusCode == want {
-		return response, nil
-	}
-	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, telemetry.MaxTextBytes))
-	return nil, &statusError{response.StatusCode, fmt.Sprintf("%s%s answered %s: %s",
-		request.URL.Host, request.URL.Path, response.Status, telemetry.CleanText(string(body)))}
 }

@@ -13,6 +13,7 @@ import (
 	influxhttp "github.com/influxdata/influxdb-client-go/v2/api/http"
 	"github.com/influxdata/influxdb-client-go/v2/api/write"
 
+	"linkcast/internal/fetch"
 	"linkcast/store"
 	"linkcast/telemetry"
 )
@@ -43,7 +44,7 @@ type Writer struct {
 type strictClient struct{ client *http.Client }
 
 func (c strictClient) Do(request *http.Request) (*http.Response, error) {
-	return Do(c.client, request, http.StatusNoContent)
+	return fetch.Do(c.client, request, http.StatusNoContent)
 }
 
 // NewWriter returns a writer; it does not contact the server.
@@ -62,8 +63,8 @@ func (w *Writer) Probe(ctx context.Context) error {
 // post fails with store.ErrRejected if trying again cannot help.
 func (w *Writer) post(ctx context.Context, lines []byte) error {
 	err := w.api.WriteRecord(ctx, string(lines))
-	status, _ := errors.AsType[*statusError](err)
-	if status == nil || status.code != http.StatusBadRequest && status.code != http.StatusUnprocessableEntity {
+	status, _ := errors.AsType[*fetch.StatusError](err)
+	if status == nil || status.Code != http.StatusBadRequest && status.Code != http.StatusUnprocessableEntity {
 		return err
 	}
 	// A wrong path or scheme gets a 400 too, and is no reason to give up samples.

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"linkcast/internal/fetch"
 	"linkcast/store"
 	"linkcast/store/remote"
 	"linkcast/telemetry"
@@ -43,7 +44,7 @@ func get[T any](ctx context.Context, s *Store, path string, parameters url.Value
 	if err != nil {
 		return err
 	}
-	response, err := remote.Do(s.client, request, http.StatusOK)
+	response, err := fetch.Do(s.client, request, http.StatusOK)
 	if err != nil {
 		return fmt.Errorf("querying VictoriaMetrics: %w", err)
 	}

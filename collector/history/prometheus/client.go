@@ -14,11 +14,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/common/config"
 
 	"linkcast/collector/history/ifmib"
+	"linkcast/internal/fetch"
 	"linkcast/telemetry"
 )
 
@@ -36,6 +38,7 @@ type Client struct {
 	http        *http.Client
 	matchers    string
 	deviceLabel string
+	warning     atomic.Pointer[string]
 }
 
 // NewClient returns a client, without reaching the server.
@@ -54,6 +57,15 @@ func NewClient(c Config) (*Client, error) {
 
 // String is the server's address without any credentials.
 func (c *Client) String() string { return c.base.Scheme + "://" + c.base.Host + c.base.Path }
+
+// TakeWarning returns the server's latest warning since the last call, or "". That
+// is how Prometheus and Thanos say that a store behind them gave no answer.
+func (c *Client) TakeWarning() string {
+	if text := c.warning.Swap(nil); text != nil {
+		return "samples may be missing, since the server warns: " + *text
+	}
+	return ""
+}
 
 // selector picks the given metrics, with the config's matchers and more.
 func (c *Client) selector(metrics []string, more ...string) string {
@@ -161,9 +173,9 @@ func get[Data matrix | []string](ctx context.Context, c *Client, path string, pa
 	if err != nil {
 		return data, errors.Unwrap(err) // the outer error quotes the URL
 	}
-	response, err := c.http.Do(request)
+	response, err := fetch.Send(c.http, request)
 	if err != nil {
-		return data, errors.Unwrap(err)
+		return data, err
 	}
 	defer response.Body.Close()
 	var body bytes.Buffer
@@ -173,18 +185,23 @@ func get[Data matrix | []string](ctx context.Context, c *Client, path string, pa
 	if body.Len() > maxAnswerBytes {
 		return data, ifmib.ErrTooMuch
 	}
-	return decode[Data](response.StatusCode, body.Bytes())
+	data, warning, err := decode[Data](response, body.Bytes())
+	if warning != "" {
+		c.warning.Store(&warning)
+	}
+	return data, err
 }
 
-func decode[Data matrix | []string](status int, body []byte) (Data, error) {
+func decode[Data matrix | []string](response *http.Response, body []byte) (data Data, warning string, err error) {
 	var answer struct {
-		Status    string `json:"status"`
-		Data      Data   `json:"data"`
-		Error     string `json:"error"`
-		IsPartial bool   `json:"isPartial"` // a node of a VictoriaMetrics cluster is down
+		Status    string   `json:"status"`
+		Data      Data     `json:"data"`
+		Error     string   `json:"error"`
+		Warnings  []string `json:"warnings"`
+		IsPartial bool     `json:"isPartial"` // a node of a VictoriaMetrics cluster is down
 	}
-	err := json.Unmarshal(body, &answer)
-	reason := telemetry.CleanText(answer.Error)
+	err = json.Unmarshal(body, &answer)
+	status, reason := response.StatusCode, fetch.Quote(response, answer.Error)
 	switch {
 	case status == http.StatusUnprocessableEntity || status == http.StatusServiceUnavailable && strings.Contains(reason, "timed out"):
 		err = fmt.Errorf("%w: %s", ifmib.ErrTooMuch, reason)
@@ -195,5 +212,5 @@ func decode[Data matrix | []string](status int, body []byte) (Data, error) {
 	case answer.IsPartial:
 		err = errors.New("the server could give only a part of the answer")
 	}
-	return answer.Data, err
+	return answer.Data, fetch.Quote(response, strings.Join(answer.Warnings, "; ")), err
 }

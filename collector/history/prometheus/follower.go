@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"linkcast/collector"
 	"linkcast/collector/history/ifmib"
@@ -57,7 +58,8 @@ type Follower struct {
 	client  *Client
 	backlog chan struct{} // wakes the loader
 
-	surveyed bool      // the whole of the past has been searched for devices
+	surveyed bool // the whole of the past has been searched for devices
+	warnings rate.Sometimes
 	quiet    time.Time // no failure is logged before this
 
 	mu      sync.Mutex
@@ -73,7 +75,7 @@ func New(config Config, options Options) (*Follower, error) {
 	}
 	options.Logger = options.Logger.With("prometheus", client.String())
 	return &Follower{
-		options: options, client: client, backlog: make(chan struct{}, 1),
+		options: options, client: client, backlog: make(chan struct{}, 1), warnings: rate.Sometimes{Interval: time.Hour},
 		devices: map[string]*device{}, server: collector.DiscoveryHealth{Source: client.String()},
 	}, nil
 }
@@ -93,6 +95,9 @@ func (f *Follower) Run(ctx context.Context) error {
 			return nil
 		}
 		f.report(err)
+		if warning := f.client.TakeWarning(); warning != "" {
+			f.warnings.Do(func() { f.options.Logger.Warn(warning) })
+		}
 		// The next round should end just before the daemon forecasts, at a multiple of the interval.
 		now := clock.Now()
 		lead := min(interval/30+2*max(now.Sub(started), 0), interval/2)

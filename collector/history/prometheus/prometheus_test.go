@@ -69,7 +69,7 @@ func FuzzAnswer(f *testing.F) {
 	f.Add([]byte(`{"status":"success","data":{"result":[{"metric":{"__name__":"ifHCInOctets","ifName":"e"},"values":[[1.5,"12"],[61,"1e3"],[62,"NaN"]]},
 		{"metric":{"__name__":"sysUpTime"},"values":[[61,"100"]]},{"metric":{"__name__":"ifType_info","ifName":"e","ifType":"other"},"values":[[61,"1"]]}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		data, err := decode[matrix](http.StatusOK, body)
+		data, _, err := decode[matrix](&http.Response{StatusCode: http.StatusOK, Request: &http.Request{}}, body)
 		if err != nil {
 			return
 		}
