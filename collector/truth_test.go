@@ -132,7 +132,7 @@ type trouble struct {
 }
 
 // pollThrough polls a simulated device every 5 minutes of a span, through the troubles of each moment.
-func pollThrough(t testing.TB, credentials string, span time.Duration, troubleAt func(since time.Duration) trouble) *accuracy {
+func pollThrough(t testing.TB, span time.Duration, troubleAt func(since time.Duration) trouble) *accuracy {
 	const interval = 5 * time.Minute
 	clock := &leapingClock{now: noon, end: noon.Add(span), ended: make(chan struct{}), random: rand.New(rand.NewPCG(1, 2))}
 	f, server := serve(t, fleet.Config{Seed: 3, Leaves: 1, Ports: 16, HotLinks: 1}, clock, nil)
@@ -144,7 +144,7 @@ func pollThrough(t testing.TB, credentials string, span time.Duration, troubleAt
 	}
 	clock.onLeap(noon)
 	result := newAccuracy(f, interval)
-	config := fmt.Sprintf("%sdevices: [{name: %s, address: '%s', snmp: {timeout: 50ms}}]", credentials, device.Name, device.SNMP)
+	config := fmt.Sprintf("%sdevices: [{name: %s, address: '%s', snmp: {timeout: 50ms}}]", lab, device.Name, device.SNMP)
 	start(t, config, Options{Clock: clock, Interval: interval, Sink: result.sink})
 	<-clock.ended
 	if result.worst > 0.01 {
@@ -175,7 +175,7 @@ func TestRatesAreTrueOrGaps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			share := pollThrough(t, lab, span, c.troubleAt).share(c.fastest, span)
+			share := pollThrough(t, span, c.troubleAt).share(c.fastest, span)
 			if t.Logf("%.0f%% of the intervals have a rate", 100*share); !(share >= 0.5) {
 				t.Error("that is too few")
 			}
@@ -183,20 +183,10 @@ func TestRatesAreTrueOrGaps(t *testing.T) {
 	}
 }
 
-// SNMPv1 cannot ask for the uptime along with a table's rows.
-func TestLateAnswersWithoutUptimeAreGaps(t *testing.T) {
-	const span = 3 * time.Hour
-	v1 := "credentials: {lab: {version: 1, community: public}}\n"
-	slowAtFirst := func(since time.Duration) trouble { return trouble{slow: since < 2*time.Hour} }
-	if share := pollThrough(t, v1, span, slowAtFirst).share(1e9, span); !(share >= 0.2) {
-		t.Errorf("only %.0f%% of the intervals have a rate", 100*share)
-	}
-}
-
 func BenchmarkWeekOfFaults(b *testing.B) {
 	const week, spell = 7 * 24 * time.Hour, 97 * time.Minute
 	for b.Loop() {
-		result := pollThrough(b, lab, week, func(since time.Duration) trouble {
+		result := pollThrough(b, week, func(since time.Duration) trouble {
 			random := rand.New(rand.NewPCG(7, uint64(since/spell)))
 			oneIn := func(n int) bool { return random.IntN(n) == 0 }
 			t := trouble{agent.Faults{RebootEvery: 9 * time.Hour, Renumber: true, Near64BitWrap: true, Only32Bit: oneIn(5), Loop: oneIn(30), Silent: oneIn(30)}, false}

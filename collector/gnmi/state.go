@@ -20,6 +20,8 @@ const (
 	maxPorts = 250_000
 	// So many unusable stamps in a row on one counter end our trust in the device's clock.
 	badStampsAllowed = 3
+	// Stamps that advance but are old come from a congested path, unless there are this many.
+	lateStampsAllowed = 240
 
 	octets = telemetry.FieldSet(1<<telemetry.InOctets | 1<<telemetry.OutOctets)
 )
@@ -41,9 +43,9 @@ type port struct {
 	handedOver      telemetry.Millis // when the last round to be handed over was received
 	heard           telemetry.Millis
 	// By direction:
-	octets    [2]uint64
-	stamp     [2]telemetry.Millis
-	badStamps [2]int
+	octets                [2]uint64
+	stamp                 [2]telemetry.Millis // the latest that was good, or only late
+	badStamps, lateStamps [2]int
 }
 
 // state gathers a device's notifications. It outlasts streams, so that a
@@ -137,8 +139,14 @@ func (s *state) count(p *port, at *node, n uint64, stamp, now telemetry.Millis) 
 // wrong, or it stamps the last change, and we use our own from then on.
 func (s *state) judge(p *port, d telemetry.Direction, stamp, now telemetry.Millis) bool {
 	if stamp > p.stamp[d] && stamp >= now.Add(-s.tolerance) && stamp <= now.Add(s.tolerance/2) {
-		p.stamp[d], p.badStamps[d] = stamp, 0
+		p.stamp[d], p.badStamps[d], p.lateStamps[d] = stamp, 0, 0
 		return true
+	}
+	// Our own clock would give such samples wrong rates, since their delay varies.
+	if p.stamp[d] != 0 && stamp > p.stamp[d] && stamp < now && p.badStamps[d] == 0 && p.lateStamps[d] < lateStampsAllowed {
+		p.stamp[d] = stamp
+		p.lateStamps[d]++
+		return false
 	}
 	p.badStamps[d]++
 	s.ownClock = s.ownClock || p.stamp[d] == 0 || p.badStamps[d] > badStampsAllowed

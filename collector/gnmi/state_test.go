@@ -3,6 +3,7 @@ package gnmi
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -320,5 +321,40 @@ func BenchmarkSample(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// Spells of loss, and of delay up to three minutes, on a port that carries 1,000 octets a millisecond.
+func TestWeekOfLossAndDelayGivesTrueRatesOrGaps(t *testing.T) {
+	const sampling, interval, week telemetry.Millis = 30_000, 300_000, 7 * 24 * 3600_000
+	s, random := newState(), rand.New(rand.NewPCG(1, 2))
+	var previous telemetry.Sample
+	var loss float64
+	var rates int
+	delay, received, poll := 1, start, start+interval
+	for made := start; made < start+week; made += sampling {
+		if made > start && (made-start)%(6*interval) == 0 {
+			loss, delay = []float64{0, 0.1, 0.6}[random.IntN(3)], []int{1, 5_000, 25_000, 180_000}[random.IntN(4)]
+		}
+		received = max(received, made+telemetry.Millis(random.IntN(delay))) // a stream keeps its order
+		for ; poll <= received; poll += interval {
+			for _, row := range s.handOver(poll - emptyIntervals*sampling) {
+				now := row.Sample
+				if now.Values[telemetry.Discontinuity] == previous.Values[telemetry.Discontinuity] {
+					rate := float64(now.Values[telemetry.InOctets]-previous.Values[telemetry.InOctets]) / float64(now.Time-previous.Time)
+					if rates++; math.Abs(rate-1000) > 10 {
+						t.Fatalf("after %s, a rate is %.0f", now.Time.Sub(start), rate)
+					}
+				}
+				previous = now
+			}
+		}
+		if random.Float64() >= loss {
+			s.apply(counters("e1", made, fmt.Sprintf(`"in-octets": %d`, 1000*(made-start))), received)
+		}
+	}
+	share := float64(rates) / float64(week/interval)
+	if t.Logf("%.0f%% of the polls follow on an earlier one", 100*share); share < 0.6 {
+		t.Error("that is too few")
 	}
 }

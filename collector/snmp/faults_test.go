@@ -290,3 +290,34 @@ func FuzzAnswer(f *testing.F) {
 		}
 	})
 }
+
+// draggingClock gains some time whenever it is read, as if every answer took that long.
+type draggingClock struct {
+	stillClock
+	drag time.Duration
+}
+
+func (c *draggingClock) Now() time.Time {
+	c.now = c.now.Add(c.drag)
+	return c.now
+}
+
+// SNMPv1 cannot ask for the uptime along with a table's rows.
+func TestLateAnswerWithoutUptimeGivesNoRate(t *testing.T) {
+	_, served := simulated(t, 8)
+	clock, options := &draggingClock{stillClock: noon}, optionsFor(served.SNMP.String(), Security{Version: V1, Community: "public"})
+	options.Clock, options.Interval = clock, 5*time.Minute
+	options.Keep = func(*telemetry.Row) bool { return false } // nothing is widened
+	client, got, mark := NewClient(options), "", uint64(0)
+	for _, clock.drag = range []time.Duration{0, 2 * time.Second, 4 * time.Second, 0, 0} {
+		rows, notes, err := client.Poll(t.Context())
+		if err != nil || (clock.drag > 3*time.Second) != strings.Contains(strings.Join(notes, ""), "too slowly") {
+			t.Fatalf("answers after %s: got %v and the notes %q", clock.drag, err, notes)
+		}
+		now := rows[0].Sample.Values[telemetry.Discontinuity]
+		got, mark = got+map[bool]string{true: ".", false: "x"}[now == mark || got == ""], now
+	}
+	if want := "..xx."; got != want {
+		t.Errorf("the polls that give no rate are %s, want %s", got, want)
+	}
+}
