@@ -78,59 +78,27 @@ func (p *Port) readAsPolled(sample *telemetry.Sample, at telemetry.Millis) {
 // Source returns the fleet's true readings on a grid, worked out when asked
 // for. Only slots that end after from and no later than to have any.
 func (f *Fleet) Source(grid features.Grid, from, to telemetry.Millis) features.Source {
-	return source{f, grid, grid.Slot(from + 1), grid.Slot(to+1) - 1}
+	return &features.Recorded{Grid: grid, Samples: polls{f, grid, grid.Slot(from+1) - 1, grid.Slot(to+1) - 1}}
 }
 
-type source struct {
+// polls reads a fleet as if it had been polled at the end of each of some slots.
+type polls struct {
 	fleet       *Fleet
 	grid        features.Grid
 	first, last features.Slot
 }
 
-// sensorCounters gives, by direction, the counter behind each sensor that is a rate of packets.
-var sensorCounters = [2][]struct {
-	sensor features.Sensor
-	field  telemetry.Field
-}{
-	telemetry.In: {
-		{features.Unicast, telemetry.InUnicast}, {features.Broadcast, telemetry.InBroadcast},
-		{features.Multicast, telemetry.InMulticast}, {features.Discards, telemetry.InDiscards},
-		{features.Errors, telemetry.InErrors}, {features.UnknownProtos, telemetry.InUnknownProtos},
-	},
-	telemetry.Out: {
-		{features.Unicast, telemetry.OutUnicast}, {features.Broadcast, telemetry.OutBroadcast},
-		{features.Multicast, telemetry.OutMulticast}, {features.Discards, telemetry.OutDiscards},
-		{features.Errors, telemetry.OutErrors},
-	},
-}
-
-func (s source) Series(ctx context.Context, link telemetry.LinkID, first, last features.Slot) (features.Series, error) {
-	first, last = max(first, s.first), min(last, s.last)
-	port, device := s.fleet.Port(link.InterfaceID()), s.fleet.Device(link.Device)
-	if port == nil || last < first {
-		return features.Series{First: first}, nil
+func (p polls) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
+	from, to telemetry.Millis, _ telemetry.FieldSet,
+) ([]telemetry.Sample, error) {
+	var sample func(telemetry.Millis) telemetry.Sample
+	if port := p.fleet.Port(id); port != nil {
+		sample = port.Sample
+	} else if device := p.fleet.Device(id.Device); device != nil && id.IsDevice() {
+		sample = device.Sample
 	}
-	series := features.Series{First: first, Len: int(last-first) + 1}
-	before := port.Sample(s.grid.End(first - 1))
-	for slot := first; slot <= last; slot++ {
-		now := port.Sample(s.grid.End(slot))
-		perSecond := func(f telemetry.Field) float64 {
-			return float64(now.Values[f]-before.Values[f]) / s.grid.Step.Seconds()
-		}
-		own := device.Sample(now.Time)
-		r := features.Gap
-		r[features.Rate] = 8 * perSecond(link.Direction.Octets())
-		r[features.ReverseRate] = 8 * perSecond(link.Direction.Reverse().Octets())
-		r[features.Capacity] = float64(port.Speed)
-		r[features.CPU], r[features.Memory] = float64(own.Values[telemetry.CPU]), float64(own.Values[telemetry.Memory])
-		for _, c := range sensorCounters[link.Direction] {
-			r[c.sensor] = perSecond(c.field)
-		}
-		if link.Direction == telemetry.Out {
-			r[features.Queue] = float64(now.Values[telemetry.QueueLength])
-		}
-		series.Set(slot, &r)
-		before = now
+	for slot := max(p.grid.Slot(from+1), p.first); sample != nil && slot <= p.last && p.grid.End(slot) <= to; slot++ {
+		dst = append(dst, sample(p.grid.End(slot)))
 	}
-	return series, ctx.Err()
+	return dst, ctx.Err()
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"linkcast/internal/testenv"
 	"linkcast/sim/fleet"
 	"linkcast/store"
 	"linkcast/store/codec"
@@ -133,10 +134,10 @@ func (n network) read(b *testing.B, s store.Store, interfaces, first, end int, f
 	})
 }
 
-func usage() (cpu time.Duration, peakMB int64) {
+func peakMB() int64 {
 	var u syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u)
-	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), u.Maxrss >> 10
+	return u.Maxrss >> 10
 }
 
 // measure prints what a step costs. CPU time is steadier than the wall's.
@@ -148,9 +149,9 @@ func measure(name string, server *Server, work func()) {
 		return server.CPUTime()
 	}
 	start, serverBefore := time.Now(), serverCPU()
-	before, _ := usage()
+	before := testenv.CPUTime()
 	work()
-	after, peak := usage()
+	after, peak := testenv.CPUTime(), peakMB()
 	fmt.Printf("%-38s CPU %7.3f s  server's CPU %6.2f s  wall %7.3f s  peak %4d MB\n", name,
 		(after - before).Seconds(), (serverCPU() - serverBefore).Seconds(), time.Since(start).Seconds(), peak)
 }
