@@ -25,7 +25,7 @@ func newAlertCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "test --config FILE", Short: "Send a test alert to every receiver", Example: example, Args: onlyFlags}
 	path, format := configFlag(cmd), formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, err := config.Load(*path)
+		cfg, err := config.LoadForAlerts(*path)
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +13,6 @@ import (
 	"sort"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"linkcast/alerting"
 	"linkcast/alerting/notify"
@@ -95,6 +92,11 @@ func LoadForData(path string) (*Config, error) {
 	return load(path, "credentials", "discovery", "prometheus", "receivers", "web")
 }
 
+// LoadForAlerts is Load without the sections that hold devices' and databases' secrets.
+func LoadForAlerts(path string) (*Config, error) {
+	return load(path, "credentials", "discovery", "prometheus", "storage")
+}
+
 func load(path string, skip ...string) (*Config, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -112,20 +114,14 @@ func load(path string, skip ...string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	var document, second yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s is empty", path)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return nil, fmt.Errorf("%s holds a second YAML document: remove the --- before it", path)
+	document, err := parse(path, text)
+	if err != nil {
+		return nil, err
 	}
 
 	c, d := Default(), decoder{dir: dir, skip: skip, lines: map[string]int{}}
 	c.SetDirectory(dir)
-	err = d.decode(document.Content[0], reflect.ValueOf(c).Elem(), "")
+	err = d.decode(document, reflect.ValueOf(c).Elem(), "")
 	if err == nil && len(skip) == 0 {
 		err = c.validateForDaemon()
 	}
@@ -153,6 +149,8 @@ func (c *Config) Validate() error {
 	switch {
 	case c.DataDir == "":
 		return &keyError{"data_dir", errors.New("must name a folder")}
+	case slices.Contains(strings.Split(c.DataDir, "/"), "~"):
+		return &keyError{"data_dir", errors.New("~ is not expanded: write the whole path, or ${HOME}")}
 	case err != nil:
 		return &keyError{"listen", fmt.Errorf("%q must be HOST:PORT, such as 127.0.0.1:9742", c.Listen)}
 	case c.Interval < time.Second || c.Interval > time.Hour || c.Interval%time.Second != 0:

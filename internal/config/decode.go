@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -107,7 +108,7 @@ func (d *decoder) fillMapping(node *yaml.Node, target reflect.Value, path string
 	if target.Kind() == reflect.Struct && target.NumField() == 1 && target.Field(0).Kind() == reflect.Map {
 		target = target.Field(0) // a map in a wrapper, as Prometheus' http_headers is
 	}
-	fields := map[string]reflect.Value{}
+	fields, spellings := map[string]reflect.Value{}, map[string]string{}
 	if target.Kind() == reflect.Struct {
 		collectFields(target, fields)
 	} else {
@@ -127,8 +128,12 @@ func (d *decoder) fillMapping(node *yaml.Node, target reflect.Value, path string
 			target.SetMapIndex(name, item)
 			continue
 		}
-		field, known := fields[strings.ReplaceAll(strings.ToLower(key), "-", "_")]
-		if !known {
+		name := strings.ReplaceAll(strings.ToLower(key), "-", "_")
+		field, known := fields[name]
+		if earlier, twice := spellings[name]; twice {
+			return &keyError{below(key), fmt.Errorf("the same key is given as %s", earlier)}
+		}
+		if spellings[name] = key; !known {
 			return &keyError{below(key), fmt.Errorf("unknown key; those known here are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))}
 		}
 		if err := d.decode(&value, field, below(key)); err != nil {
@@ -149,24 +154,42 @@ func collectFields(target reflect.Value, fields map[string]reflect.Value) {
 	}
 }
 
-var variable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+var (
+	variable     = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+	variableName = regexp.MustCompile(`^\w+$`)
+)
 
-func fillScalar(node *yaml.Node, target reflect.Value) error {
-	var unset error
-	expanded := *node
-	expanded.Value = variable.ReplaceAllStringFunc(node.Value, func(reference string) string {
+// expand replaces ${NAME}. It refuses near misses, which as a secret would show only as a silent device.
+func expand(value string) (expanded string, err error) {
+	if strings.HasPrefix(value, "“") && strings.HasSuffix(value, "”") {
+		return "", errors.New(`write the quotes as ", not as “ and ”`)
+	}
+	if !strings.Contains(value, "$") {
+		return value, nil
+	}
+	if name, bare := strings.CutPrefix(value, "$"); bare && os.Getenv(name) != "" {
+		return "", fmt.Errorf("write ${%s} to read the environment variable", name)
+	}
+	expanded = variable.ReplaceAllStringFunc(value, func(reference string) string {
 		if strings.HasPrefix(reference, "$$") {
 			return reference[1:]
 		}
 		name := reference[2 : len(reference)-1]
 		value, set := os.LookupEnv(name)
-		if !set {
-			unset = fmt.Errorf("the environment variable %s is not set", name)
+		if !variableName.MatchString(name) {
+			err = errors.New("${ } takes a variable's name and nothing else; write $${ for a literal ${")
+		} else if !set {
+			err = fmt.Errorf("the environment variable %s is not set", name)
 		}
 		return value
 	})
-	if unset != nil {
-		return unset
+	return expanded, err
+}
+
+func fillScalar(node *yaml.Node, target reflect.Value) (err error) {
+	expanded := *node
+	if expanded.Value, err = expand(node.Value); err != nil {
+		return err
 	}
 	if text, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		return text.UnmarshalText([]byte(expanded.Value))
@@ -175,10 +198,14 @@ func fillScalar(node *yaml.Node, target reflect.Value) error {
 		target.SetString(expanded.Value)
 		return nil
 	}
-	if expanded.Value != node.Value {
-		expanded.Tag, expanded.Style = "", 0 // so that a variable can hold a number
+	if target.Type() == reflect.TypeFor[time.Duration]() {
+		if long, err := model.ParseDuration(expanded.Value); err == nil { // it knows days and weeks
+			target.SetInt(int64(long))
+			return nil
+		}
 	}
-	err := expanded.Decode(target.Addr().Interface())
+	expanded.Tag, expanded.Style = "", 0 // so that a variable, or quotes, can hold a number
+	err = expanded.Decode(target.Addr().Interface())
 	if _, wrongType := errors.AsType[*yaml.TypeError](err); wrongType {
 		return mismatch(target) // the library's message would quote the value, which may be a secret
 	}
@@ -191,11 +218,11 @@ func mismatch(target reflect.Value) error {
 	case isText || kind == reflect.String:
 		return errors.New("must be a single value; put quotes around text that begins with { or [")
 	case target.Type() == reflect.TypeFor[time.Duration]():
-		return errors.New("must be a duration with its unit, such as 30s, 5m or 24h")
+		return errors.New("must be a duration with its unit, such as 30s, 5m, 2h or 1d")
 	case kind == reflect.Slice:
 		return errors.New("must be a list, such as [a, b]")
 	case kind == reflect.Struct || kind == reflect.Map:
-		return errors.New("must be a set of key: value pairs")
+		return errors.New("must be a set of key: value pairs, with a space after each colon")
 	case kind == reflect.Bool:
 		return errors.New("must be true or false")
 	}
