@@ -63,6 +63,7 @@ func (d *Desk) Review(policy *Policy, now time.Time, concerns []Concern) (change
 		alert, wasOpen := before[c.Subject]
 		wasSent := sent(c)
 		if !wasSent {
+			c.Summary = cmp.Or(c.Summary, alert.Summary)
 			alert = NewAlert(policy, c, cmp.Or(alert.Opened, now))
 			if alert.Withheld = cmp.Or(c.Withheld, quota.refusal(c)); alert.Withheld == "" {
 				quota.take(c)
@@ -97,19 +98,24 @@ func (d *Desk) Sendable() []Alert {
 
 // NewAlert returns the alert for a concern.
 func NewAlert(policy *Policy, c *Concern, opened time.Time) Alert {
-	labels := map[string]string{}
-	maps.Copy(labels, c.Labels)
-	labels["alertname"], labels["severity"] = string(c.Kind), policy.severity(c.Kind)
-	if c.Link.Device != "" {
-		labels["device"] = c.Link.Device
+	labels := map[string]string{
+		"alertname": string(c.Kind), "severity": policy.severity(c.Kind), "device": c.Link.Device, "interface": c.Link.Interface, "direction": "",
 	}
 	if c.Link.Interface != "" {
-		labels["interface"], labels["direction"] = c.Link.Interface, c.Link.Direction.String()
+		labels["direction"] = c.Link.Direction.String()
 	}
+	for name, value := range c.Labels {
+		// A clash is settled as Prometheus does it.
+		if own, taken := labels[name]; taken && own != value {
+			name = "exported_" + name
+		}
+		labels[name] = value
+	}
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
 	return Alert{Subject: c.Subject, Labels: labels, Summary: c.Summary, URL: c.URL, Opened: opened}
 }
 
-// quota counts the link alerts being sent: by kind, by device and by bundle.
+// quota counts the alerts being sent: by kind, by device and by bundle.
 type quota struct {
 	perDevice, total int
 	taken            map[Subject]int
@@ -134,8 +140,6 @@ func (q quota) take(c *Concern) {
 
 func (q quota) refusal(c *Concern) string {
 	switch fleet, device, bundle := c.scopes(); {
-	case c.Link.Interface == "":
-		return ""
 	case q.taken[bundle] > 0:
 		return "its bundle is already reported"
 	case q.taken[device] >= q.perDevice:

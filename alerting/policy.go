@@ -34,7 +34,7 @@ type Group struct {
 	Limits             `yaml:",inline"`
 }
 
-// How many link alerts of one kind are sent at a time, unless the policy says otherwise.
+// How many alerts of one kind are sent at a time, unless the policy says otherwise.
 const (
 	defaultMaxPerDevice = 3
 	defaultMaxTotal     = 50

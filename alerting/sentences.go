@@ -13,6 +13,7 @@ type Situation struct {
 	Description string
 	Threshold   float64
 	Score       Score
+	Watched     time.Duration // how long the link has been
 
 	Rate, Capacity float64 // bit/s
 	Congestion     float64
@@ -67,8 +68,8 @@ func (s *Situation) record() string {
 	if episodes+s.Score.False == 0 {
 		return "this link has no track record yet"
 	}
-	return fmt.Sprintf("in the last 30 days warnings on this link caught %d of %d episodes, with %d false",
-		s.Score.Caught, episodes, s.Score.False)
+	return fmt.Sprintf("in the last %s warnings on this link caught %d of %d episodes, with %d false",
+		inWords(min(s.Watched, ScoreWindow)), s.Score.Caught, episodes, s.Score.False)
 }
 
 // Unseen is the sentence of a DeviceUnseen alert. lastSeen may be zero.

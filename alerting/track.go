@@ -28,15 +28,22 @@ type Track struct {
 // Observe takes in the step that ends at now. A gap leaves a congested link congested.
 func (t *Track) Observe(rule Rule, now telemetry.Millis, step time.Duration, reading *features.Reading, f *forecast.Forecast) {
 	episode := t.Watch.Observe(rule, now, step, reading, f)
-	if math.IsNaN(reading.Utilisation()) {
+	if math.IsNaN(reading[features.Rate]) {
 		return
 	}
-	t.Since = cmp.Or(t.Since, now)
+	// A port that is down often has no speed. Its alerts must end all the same.
+	unrated := math.IsNaN(reading.Utilisation())
+	if !unrated {
+		t.Since = cmp.Or(t.Since, now)
+	}
 	t.Congested = t.Congested || episode
-	if t.UnderFor += step; !t.Congested || reading.Reaches(rule.Threshold) {
+	open := t.Congested || unrated && t.Warning()
+	if t.UnderFor += step; !open || reading.Reaches(rule.Threshold) {
 		t.UnderFor = 0
 	} else if t.UnderFor >= clearAfter {
-		t.Congested, t.UnderFor = false, 0
+		if t.Congested, t.UnderFor = false, 0; unrated {
+			t.Close(now)
+		}
 	}
 }
 
@@ -48,10 +55,16 @@ func (t *Track) Silence(now telemetry.Millis) {
 
 // Rewind forgets what lies after now, for a clock that had run ahead.
 func (t *Track) Rewind(now telemetry.Millis) {
-	later := func(s Span) bool { return s.Start > now }
-	t.Warnings = slices.DeleteFunc(t.Warnings, later)
-	t.Since = min(t.Since, now)
-	t.Episodes = Episodes{Found: slices.DeleteFunc(t.Episodes.Found, later)}
+	upToNow := func(spans []Span) []Span {
+		spans = slices.DeleteFunc(spans, func(s Span) bool { return s.Start > now })
+		if n := len(spans); n > 0 && spans[n-1].End != Forever {
+			spans[n-1].End = min(spans[n-1].End, now)
+		}
+		return spans
+	}
+	t.Warnings, t.Episodes = upToNow(t.Warnings), Episodes{Found: upToNow(t.Episodes.Found)}
+	t.Since, t.Review = min(t.Since, now), min(t.Review, now.Add(MaxLead))
+	t.Congested = t.Congested && len(t.Episodes.Found) > 0
 }
 
 // Clone returns a copy that shares no memory with t.

@@ -1,12 +1,14 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -36,19 +38,20 @@ type Health struct {
 type courier struct {
 	receiver Receiver
 	file     string
+	pace     time.Duration // of sending open alerts to Alertmanager again
 	log      *slog.Logger
 	wake     chan struct{}
 	stop     func()
 
 	mu     sync.Mutex
 	alerts []alerting.Alert
-	told   map[string]bool // by newsOf
+	told   map[string]time.Time // when each change was first delivered, by newsOf
 	health Health
 }
 
 // newsOf identifies one change of one alert.
 func newsOf(a *alerting.Alert) string {
-	return fmt.Sprint(a.Subject, " ", a.Opened.UnixMilli(), " ", a.Resolved.IsZero())
+	return fmt.Sprint(a.Subject, " ", a.Opened.UnixMilli(), " ", max(a.Resolved.UnixMilli(), 0))
 }
 
 // recall reads what the receiver has been told. A new one is spared old resolutions.
@@ -57,9 +60,9 @@ func (c *courier) recall() {
 	if err == nil && json.Unmarshal(data, &c.told) == nil && c.told != nil {
 		return
 	}
-	c.told = map[string]bool{}
+	c.told = map[string]time.Time{}
 	for i := range c.alerts {
-		c.told[newsOf(&c.alerts[i])] = !c.alerts[i].Resolved.IsZero()
+		c.told[newsOf(&c.alerts[i])] = c.alerts[i].Resolved
 	}
 	c.markTold(nil)
 }
@@ -76,10 +79,10 @@ func (c *courier) update(alerts []alerting.Alert) {
 
 func (c *courier) run(ctx context.Context) {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.MaxInterval = resendEvery / 2
+	pauses.MaxInterval = slowestPace
 	failing := false
 	for ctx.Err() == nil {
-		pause, wake := resendEvery, c.wake
+		pause, wake := c.pace, c.wake
 		err := c.deliver(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -102,7 +105,12 @@ func (c *courier) run(ctx context.Context) {
 }
 
 func (c *courier) deliver(ctx context.Context) error {
-	for batch := range slices.Chunk(c.due(), batchSize) {
+	due := c.due()
+	sending := due
+	if c.receiver.Type == Alertmanager {
+		sending = c.withoutRenewed(ctx, due)
+	}
+	for batch := range slices.Chunk(sending, batchSize) {
 		// A request under way at shutdown is finished, or it would be repeated after the restart.
 		err := Send(context.WithoutCancel(ctx), &c.receiver, batch)
 		c.mu.Lock()
@@ -119,8 +127,11 @@ func (c *courier) deliver(ctx context.Context) error {
 		}
 		c.markTold(batch)
 		if ctx.Err() != nil {
-			break
+			return nil
 		}
+	}
+	if len(sending) < len(due) {
+		c.markTold(due) // what was left out is tried again while resolutions are repeated
 	}
 	return nil
 }
@@ -135,11 +146,14 @@ func (c *courier) due() []alerting.Alert {
 	}
 	var due []alerting.Alert
 	for i, alert := range c.alerts {
-		send := !c.told[newsOf(&alert)]
+		told := c.told[newsOf(&alert)]
+		send := told.IsZero()
 		if c.receiver.Type == Alertmanager {
 			// It knows alerts by their labels, so an old resolution would end a newer alert.
-			send = latest[alert.Subject] == i && (send || alert.Resolved.IsZero() || time.Since(alert.Resolved) < repeatResolved)
-			c.told[newsOf(&alert)] = c.told[newsOf(&alert)] || !send
+			send = latest[alert.Subject] == i && (send || alert.Resolved.IsZero() || time.Since(told) < repeatResolved)
+			if !send && told.IsZero() {
+				c.told[newsOf(&alert)] = alert.Resolved
+			}
 		}
 		if send {
 			due = append(due, alert)
@@ -151,23 +165,23 @@ func (c *courier) due() []alerting.Alert {
 // markTold records a delivery, and forgets alerts that are no longer kept.
 func (c *courier) markTold(delivered []alerting.Alert) {
 	c.mu.Lock()
-	told := map[string]bool{}
+	told := map[string]time.Time{}
 	for i := range c.alerts {
-		if news := newsOf(&c.alerts[i]); c.told[news] {
-			told[news] = true
+		if news := newsOf(&c.alerts[i]); !c.told[news].IsZero() {
+			told[news] = c.told[news]
 		}
 	}
 	changed := delivered == nil
 	for i := range delivered {
 		news := newsOf(&delivered[i])
-		changed = changed || !c.told[news]
-		told[news] = true
+		changed = changed || c.told[news].IsZero()
+		told[news] = cmp.Or(c.told[news], time.Now())
 	}
 	c.told = told
 	data, err := json.Marshal(told)
 	c.mu.Unlock()
 	if err == nil && changed {
-		err = renameio.WriteFile(c.file, data, 0o600)
+		err = renameio.WriteFile(c.file, data, 0o600, renameio.WithTempDir(filepath.Dir(c.file)))
 	}
 	if err != nil {
 		c.log.Warn("cannot record what was delivered, so a restart may repeat it", "err", err)
@@ -179,7 +193,7 @@ func (c *courier) currentHealth() Health {
 	defer c.mu.Unlock()
 	health := c.health
 	for i := range c.alerts {
-		if !c.told[newsOf(&c.alerts[i])] {
+		if c.told[newsOf(&c.alerts[i])].IsZero() {
 			health.Waiting++
 		}
 	}

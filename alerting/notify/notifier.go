@@ -8,15 +8,18 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"linkcast/alerting"
 )
 
 // Notifier keeps every receiver up to date, each at its own pace.
 type Notifier struct {
-	dir string
-	log *slog.Logger
+	dir  string
+	pace time.Duration
+	log  *slog.Logger
 
 	configuring sync.Mutex // held while couriers stop, which can take a request's time
 	mu          sync.Mutex
@@ -24,8 +27,13 @@ type Notifier struct {
 	couriers    []*courier
 }
 
-// New returns a notifier without receivers that keeps its files in dir.
-func New(dir string, log *slog.Logger) *Notifier { return &Notifier{dir: dir, log: log} }
+// Files matches the names of the files that say what each receiver has been told.
+const Files = "delivered-*.json"
+
+// New returns a notifier without receivers that keeps its files in dir. Interval is the time between polls.
+func New(dir string, interval time.Duration, log *slog.Logger) *Notifier {
+	return &Notifier{dir: dir, pace: min(interval, slowestPace), log: log}
+}
 
 // Configure starts and stops delivery so that it matches receivers. Pass none to stop it all.
 func (n *Notifier) Configure(receivers []Receiver) {
@@ -56,7 +64,8 @@ func (n *Notifier) start(receiver Receiver) *courier {
 	name := receiver.String()
 	c := &courier{
 		receiver: receiver,
-		file:     filepath.Join(n.dir, fmt.Sprintf("delivered-%.8x.json", sha256.Sum256([]byte(name)))),
+		file:     filepath.Join(n.dir, strings.Replace(Files, "*", fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))), 1)),
+		pace:     n.pace,
 		log:      n.log.With("receiver", name),
 		wake:     make(chan struct{}, 1),
 		alerts:   n.alerts,

@@ -38,7 +38,7 @@ func resolved(alert alerting.Alert) alerting.Alert {
 }
 
 func start(t *testing.T, dir string, alerts []alerting.Alert, receivers ...Receiver) *Notifier {
-	n := New(dir, slog.New(slog.DiscardHandler))
+	n := New(dir, 200*time.Millisecond, slog.New(slog.DiscardHandler))
 	n.Update(alerts)
 	n.Configure(receivers)
 	t.Cleanup(func() { n.Configure(nil) })

@@ -19,10 +19,11 @@ import (
 
 const (
 	requestTimeout = 15 * time.Second
+	longestAnswer  = 16 << 20
 	// Alertmanager drops an alert that is not sent again before its end. The
 	// lease outlasts a restart of the daemon.
-	resendEvery = time.Minute
-	lease       = 10 * resendEvery
+	slowestPace = 20 * time.Second
+	lease       = 10 * time.Minute
 )
 
 // errRefused marks a request that would be refused again if it were repeated.
@@ -30,16 +31,10 @@ var errRefused = errors.New("the receiver refused the message")
 
 // Send posts alerts to a receiver once.
 func Send(ctx context.Context, receiver *Receiver, alerts []alerting.Alert) error {
-	client, err := promconfig.NewClientFromConfig(receiver.HTTP, "linkcast", promconfig.WithKeepAlivesDisabled())
-	if err != nil {
-		return err
-	}
-	target := string(receiver.URL)
 	var body []byte
+	var err error
 	switch receiver.Type {
 	case Alertmanager:
-		const path = "/api/v2/alerts"
-		target = strings.TrimSuffix(strings.TrimSuffix(target, "/"), path) + path
 		body, err = json.Marshal(forAlertmanager(alerts, time.Now()))
 	case Slack:
 		body, err = json.Marshal(forSlack(alerts))
@@ -49,35 +44,45 @@ func Send(ctx context.Context, receiver *Receiver, alerts []alerting.Alert) erro
 	if err != nil {
 		return err
 	}
-	err = post(ctx, client, target, body)
+	_, err = receiver.request(ctx, http.MethodPost, "", body)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return withURL.Err // the URL may be a secret
 	}
 	return err
 }
 
-func post(ctx context.Context, client *http.Client, target string, body []byte) error {
+// request returns the receiver's answer. Its errors may hold the URL.
+func (r *Receiver) request(ctx context.Context, method, query string, body []byte) ([]byte, error) {
+	client, err := promconfig.NewClientFromConfig(r.HTTP, "linkcast", promconfig.WithKeepAlivesDisabled())
+	if err != nil {
+		return nil, err
+	}
+	// Following a redirect would turn a POST into a GET, which would seem to succeed.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	target := string(r.URL)
+	if r.Type == Alertmanager {
+		const path = "/api/v2/alerts"
+		target = strings.TrimSuffix(strings.TrimSuffix(target, "/"), path) + path
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, target+query, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	// Following a redirect would turn the POST into a GET, which would seem to succeed.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16))
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, longestAnswer)) // the status has said whether it worked
 	switch code := response.StatusCode; {
 	case code/100 == 2:
-		return nil
+		return answer, nil
 	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge || code == http.StatusUnprocessableEntity:
-		return fmt.Errorf("%w: %s", errRefused, response.Status)
+		return nil, fmt.Errorf("%w: %s", errRefused, response.Status)
 	default:
-		return fmt.Errorf("the receiver answered %s", response.Status)
+		return nil, fmt.Errorf("the receiver answered %s", response.Status)
 	}
 }

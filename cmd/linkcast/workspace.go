@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +16,7 @@ import (
 	"linkcast/internal/config"
 	"linkcast/internal/control"
 	"linkcast/internal/daemon"
+	"linkcast/internal/status"
 	"linkcast/store"
 )
 
@@ -45,6 +49,22 @@ func openWorkspace(ctx context.Context, configPath string) (*workspace, error) {
 		return nil, err
 	}
 	return &workspace{direct, cfg}, nil
+}
+
+// Forecasts says on standard error why it takes long, if it does.
+func (w *workspace) Forecasts(ctx context.Context) (*status.Snapshot, error) {
+	ctx, done := context.WithCancel(ctx)
+	var narrator sync.WaitGroup
+	defer narrator.Wait()
+	defer done()
+	narrator.Go(func() {
+		for pause := 2 * time.Second; (clock.System{}).SleepUntil(ctx, time.Now().Add(pause)) == nil; pause = 10 * time.Second {
+			if left, err := w.Loading(ctx); err == nil && left > 0 {
+				fmt.Fprintf(os.Stderr, "Loading history: %.0f%% done.\n", 100*(1-left))
+			}
+		}
+	})
+	return w.Service.Forecasts(ctx)
 }
 
 // inWorkspace calls do with a config's workspace, and closes it.

@@ -12,16 +12,21 @@ type System struct{}
 // Now returns the wall time, without the monotonic reading that would hide a step.
 func (System) Now() time.Time { return time.Now().Round(0) }
 
-// SleepUntil returns when the wall time reaches t.
-func (c System) SleepUntil(ctx context.Context, t time.Time) error {
+// SleepUntil returns when the wall time reaches t. It returns early if the clock
+// steps back, or whoever waits for the next interval would sleep through the step.
+func (c System) SleepUntil(ctx context.Context, t time.Time) error { return sleepUntil(ctx, c.Now, t) }
+
+func sleepUntil(ctx context.Context, now func() time.Time, t time.Time) error {
 	// Short naps notice a clock that was stepped meanwhile.
 	const longestNap = 10 * time.Second
-	for {
-		left := t.Sub(c.Now())
-		if err := sleep(ctx, min(left, longestNap)); err != nil || left <= 0 {
-			return err
+	for left := t.Sub(now()); left > 0 && ctx.Err() == nil; {
+		_ = sleep(ctx, min(left, longestNap))
+		before := left
+		if left = t.Sub(now()); left > before {
+			break
 		}
 	}
+	return ctx.Err()
 }
 
 // Fast runs at a multiple of real time.

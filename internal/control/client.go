@@ -87,6 +87,10 @@ func (c client) Forecasts(ctx context.Context) (*status.Snapshot, error) {
 	return decoded[*status.Snapshot](ctx, c, "forecasts")
 }
 
+func (c client) Loading(ctx context.Context) (float64, error) {
+	return decoded[float64](ctx, c, "loading")
+}
+
 func (c client) Backup(ctx context.Context, w io.Writer) error { return c.call(ctx, "backup", nil, w) }
 
 func (c client) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,

@@ -21,7 +21,8 @@ const (
 
 // alerts is the open alerts and what they rest on.
 type alerts struct {
-	reviewing sync.Mutex // held from a review until its result is stored and handed over
+	reviewing sync.Mutex           // held from a review until its result is stored and handed over
+	noticed   map[string]time.Time // when a review first saw each device; reviewing guards it
 
 	mu           sync.Mutex
 	desk         alerting.Desk
@@ -44,7 +45,7 @@ func (a *alerts) noteFailure(err error) {
 }
 
 // noteRound raises and resolves alerts after a round.
-func (d *Daemon) noteRound(now telemetry.Millis, concerns []alerting.Concern, forecast bool) {
+func (d *Daemon) noteRound(concerns []alerting.Concern, forecast bool) {
 	if !d.running() {
 		return // a command that only looks must change nothing
 	}
@@ -52,27 +53,28 @@ func (d *Daemon) noteRound(now telemetry.Millis, concerns []alerting.Concern, fo
 	a.mu.Lock()
 	a.links, a.tracks, a.failure = concerns, tracks, "no link has fresh data"
 	if forecast {
-		a.lastForecast, a.failure = now.Time(), "the forecast round has not finished"
+		a.lastForecast, a.failure = d.clock.Now(), "the forecast round has not finished"
 	}
 	a.mu.Unlock()
-	d.review(now.Time(), true)
+	d.review(true)
 }
 
 // runSupervision notices silent devices and stale forecasts even while rounds fail or hang.
 func (d *Daemon) runSupervision(ctx context.Context) error {
 	for d.clock.SleepUntil(ctx, d.clock.Now().Add(d.grid.Step)) == nil {
-		if now := d.clock.Now(); now.Sub(d.snapshot.Load().Time) > 2*d.grid.Step {
-			d.review(now, false)
+		if d.clock.Now().Sub(d.snapshot.Load().Time) > 2*d.grid.Step {
+			d.review(false)
 		}
 	}
 	return nil
 }
 
 // review brings the alerts up to date, stores them, and only then has them delivered.
-func (d *Daemon) review(now time.Time, tracksChanged bool) {
+func (d *Daemon) review(tracksChanged bool) {
 	a, base := &d.alerts, d.baseURL()
 	a.reviewing.Lock()
 	defer a.reviewing.Unlock()
+	now := d.clock.Now().Truncate(time.Millisecond)
 	a.mu.Lock()
 	desk, tracks, concerns := a.desk, a.tracks, slices.Clone(a.links)
 	lastForecast, failure := a.lastForecast, a.failure
@@ -125,8 +127,13 @@ func (d *Daemon) unseenDevices(now time.Time, open []alerting.Alert, base string
 	concern := func(device string) alerting.Concern {
 		return alerting.Concern{Subject: alerting.Subject{Kind: alerting.DeviceUnseen, Link: telemetry.LinkID{Device: device}}, URL: base + "devices"}
 	}
+	noticed, newcomer := d.alerts.noticed, now
+	if d.alerts.noticed = map[string]time.Time{}; noticed == nil {
+		newcomer = d.started
+	}
 	for _, device := range d.Devices() {
-		unseen := now.Sub(cmp.Or(device.LastSuccess, d.started)) > unseenIntervals*d.grid.Step || wasOpen[device.Name] && device.LastSuccess.IsZero()
+		d.alerts.noticed[device.Name] = cmp.Or(noticed[device.Name], newcomer)
+		unseen := now.Sub(cmp.Or(device.LastSuccess, d.alerts.noticed[device.Name])) > unseenIntervals*d.grid.Step || wasOpen[device.Name] && device.LastSuccess.IsZero()
 		delete(wasOpen, device.Name)
 		whole := telemetry.Interface{ID: telemetry.InterfaceID{Device: device.Name}}
 		loading := device.Protocol == string(prometheus.Protocol) && device.Error == ""
@@ -139,7 +146,9 @@ func (d *Daemon) unseenDevices(now time.Time, open []alerting.Alert, base string
 	// A device that is not listed may only be waiting for its discovery to answer.
 	if !d.devicesKnown() {
 		for device := range wasOpen {
-			concerns = append(concerns, concern(device))
+			c := concern(device)
+			c.Withheld = "the device is not listed yet" // one that was sent stays sent
+			concerns = append(concerns, c)
 		}
 	}
 	return concerns

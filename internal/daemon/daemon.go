@@ -76,11 +76,14 @@ func Open(cfg *config.Config, options Options) (*Daemon, error) {
 	}
 	d := &Daemon{
 		Backend: stored, options: options, clock: options.Clock, log: options.Log, grid: cfg.Grid(), started: options.Clock.Now(),
-		notifier: notify.New(cfg.DataDir, options.Log),
-		rounds:   rounds{engine: engine, wake: make(chan struct{}, 1)},
+		notifier: notify.New(cfg.DataDir, cfg.Interval, options.Log),
+		rounds:   rounds{roster: newRoster(), engine: engine, wake: make(chan struct{}, 1)},
 		training: training{due: make(chan struct{}, 1)},
 	}
 	d.config.Store(cfg)
+	d.rounds.outdated.add(true)
+	d.rounds.changes.Add(1)
+	d.removeLeftovers()
 	if err := errors.Join(d.loadModel(), d.loadAlerts()); err != nil {
 		return nil, errors.Join(err, stored.Close())
 	}

@@ -213,7 +213,7 @@ func TestStoredAlertsOfFormat1Open(t *testing.T) {
 	r.must(os.WriteFile(r.path(alertsFile), stored, 0o600))
 	r.must(r.Close())
 	defer r.open().Close()
-	track := r.rounds.tracks[telemetry.LinkID{Device: "sw1", Interface: "Gi1", Direction: telemetry.Out}]
+	track := r.rounds.parked[telemetry.LinkID{Device: "sw1", Interface: "Gi1", Direction: telemetry.Out}]
 	if r.alert(alerting.CongestedNow) == nil || !track.Congested || !track.Warning() || track.Score(r.rounds.tracked, 0).Caught != 1 {
 		t.Errorf("got %+v and %+v", r.Snapshot().Alerts, track)
 	}

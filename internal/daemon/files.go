@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"linkcast/alerting"
+	"linkcast/alerting/notify"
 	"linkcast/forecast"
 	"linkcast/telemetry"
 )
@@ -37,9 +38,11 @@ type storedAlerts struct {
 }
 
 type storedTracks struct {
-	Through telemetry.Millis `json:"through"`
-	Devices []string         `json:"devices"`
-	Tracks  []storedTrack    `json:"tracks"`
+	From    telemetry.Millis            `json:"from"`
+	Through telemetry.Millis            `json:"through"`
+	Devices []string                    `json:"devices"`
+	Removed map[string]telemetry.Millis `json:"removed,omitempty"`
+	Tracks  []storedTrack               `json:"tracks"`
 }
 
 type storedTrack struct {
@@ -49,8 +52,8 @@ type storedTrack struct {
 
 // storeTracks copies the tracks that hold anything.
 func (r *rounds) storeTracks() storedTracks {
-	stored := storedTracks{Through: r.tracked, Devices: slices.Sorted(maps.Keys(r.devices))}
-	for id, track := range r.tracks {
+	stored := storedTracks{From: r.trackedFrom, Through: r.tracked, Devices: slices.Sorted(maps.Keys(r.devices)), Removed: maps.Clone(r.removed)}
+	for id, track := range r.allTracks {
 		if !track.Blank() || track.Episodes.Run.End == r.tracked {
 			stored.Tracks = append(stored.Tracks, storedTrack{id, track.Clone()})
 		}
@@ -66,7 +69,6 @@ func (d *Daemon) saveAlerts(desk *alerting.Desk, tracks storedTracks) error {
 
 func (d *Daemon) loadAlerts() error {
 	r := &d.rounds
-	r.tracks, r.devices = map[telemetry.LinkID]*alerting.Track{}, map[string]bool{}
 	data, err := os.ReadFile(d.path(alertsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -79,20 +81,16 @@ func (d *Daemon) loadAlerts() error {
 	} else if err != nil {
 		return d.setAside(alertsFile, err)
 	}
-	r.tracked = stored.Through
+	r.trackedFrom, r.tracked = stored.From, stored.Through
+	maps.Copy(r.removed, stored.Removed)
 	for _, device := range stored.Devices {
 		r.devices[device] = true
 	}
 	for _, track := range stored.Tracks {
-		r.tracks[track.Link] = new(track.Clone())
+		r.parked[track.Link] = new(track.Clone())
 	}
 	d.alerts.desk, d.alerts.tracks = stored.Desk, stored.storedTracks
-	// Until the first round, links' alerts stand as they were.
-	for _, alert := range stored.Open {
-		if alert.Link.Interface != "" {
-			d.alerts.links = append(d.alerts.links, alerting.Concern{Subject: alert.Subject, Withheld: alert.Withheld})
-		}
-	}
+	d.alerts.links = r.parkedConcerns(stored.Open)
 	return nil
 }
 
@@ -140,9 +138,19 @@ func (d *Daemon) writeFile(name string, write func(io.Writer) error) error {
 	return file.CloseAtomicallyReplace()
 }
 
+// removeLeftovers deletes the halves of files that were being written at a crash.
+func (d *Daemon) removeLeftovers() {
+	for _, name := range []string{modelFile, alertsFile, notify.Files} {
+		leftovers, _ := fs.Glob(os.DirFS(d.path(".")), "."+name+"[0-9]*")
+		for _, leftover := range leftovers {
+			_ = os.Remove(d.path(leftover))
+		}
+	}
+}
+
 // Backup writes an archive of the data folder.
 func (d *Daemon) Backup(ctx context.Context, w io.Writer) error {
-	delivered, _ := fs.Glob(os.DirFS(d.path(".")), "delivered-*.json")
+	delivered, _ := fs.Glob(os.DirFS(d.path(".")), notify.Files)
 	return d.Backend.Backup(ctx, w, append(delivered, modelFile, alertsFile)...)
 }
 

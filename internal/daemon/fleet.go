@@ -47,16 +47,24 @@ type Fleet struct {
 	stored  store.Reader
 }
 
-// NewFleet applies a config to interfaces that are ordered by ID, leaving out devices' own sensors.
-func NewFleet(cfg *config.Config, stored store.Reader, interfaces []telemetry.Interface) *Fleet {
-	fleet := &Fleet{Members: make([]Member, 0, len(interfaces)), grid: cfg.Grid(), stored: stored}
+// newFleet applies a config to n interfaces that are ordered by ID, leaving out devices' own sensors.
+func newFleet(cfg *config.Config, stored store.Reader, n int, nth func(int) *telemetry.Interface) *Fleet {
+	fleet := &Fleet{Members: make([]Member, 0, n), grid: cfg.Grid(), stored: stored}
 	terms := termsFunc(cfg)
-	for i := range interfaces {
-		if !interfaces[i].ID.IsDevice() {
-			fleet.Members = append(fleet.Members, Member{interfaces[i], terms(&interfaces[i])})
+	for i := range n {
+		if member := nth(i); !member.ID.IsDevice() {
+			fleet.Members = append(fleet.Members, Member{*member, terms(member)})
 		}
 	}
 	return fleet
+}
+
+// terms returns nil for an interface that is no member.
+func (f *Fleet) terms(id telemetry.InterfaceID) *Terms {
+	if i, found := slices.BinarySearchFunc(f.Members, id, func(m Member, id telemetry.InterfaceID) int { return m.ID.Compare(id) }); found {
+		return &f.Members[i].Terms
+	}
+	return nil
 }
 
 // Links lists each member's inbound link, then its outbound one.
@@ -89,11 +97,10 @@ type past struct {
 func (p *past) Series(ctx context.Context, link telemetry.LinkID, first, last features.Slot) (features.Series, error) {
 	series, err := p.recorded.Series(ctx, link, first, last)
 	p.reads.Add(1)
-	i, found := slices.BinarySearchFunc(p.Members, link.InterfaceID(), func(m Member, id telemetry.InterfaceID) int { return m.ID.Compare(id) })
-	if err != nil || !found {
+	terms := p.terms(link.InterfaceID())
+	if err != nil || terms == nil {
 		return series, err
 	}
-	terms := &p.Members[i].Terms
 	if capacity := terms.capacity[link.Direction]; capacity > 0 {
 		series.Columns[features.Capacity] = slices.Repeat([]float64{capacity}, series.Len)
 	}
@@ -135,15 +142,13 @@ func StoredFleet(ctx context.Context, cfg *config.Config, stored store.Reader) (
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	var interfaces []telemetry.Interface
+	entries = slices.DeleteFunc(entries, func(entry store.Entry) bool { return !cfg.Shard.Owns(entry.ID.Device) })
 	first, last = math.MaxInt64, math.MinInt64
 	for _, entry := range entries {
-		if cfg.Shard.Owns(entry.ID.Device) {
-			interfaces = append(interfaces, entry.Interface)
-			first, last = min(first, cfg.Grid().Slot(entry.First)), max(last, cfg.Grid().Slot(entry.Last))
-		}
+		first, last = min(first, cfg.Grid().Slot(entry.First)), max(last, cfg.Grid().Slot(entry.Last))
 	}
-	if fleet = NewFleet(cfg, stored, interfaces); len(fleet.Members) == 0 {
+	fleet = newFleet(cfg, stored, len(entries), func(i int) *telemetry.Interface { return &entries[i].Interface })
+	if len(fleet.Members) == 0 {
 		return nil, 0, 0, errors.New("the store is empty: poll some devices with 'linkcast run', or load old history with 'linkcast import'")
 	}
 	return fleet, first, last, nil

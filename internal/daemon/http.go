@@ -41,7 +41,7 @@ func (d *Daemon) serveWeb(ctx context.Context, listener net.Listener) error {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("/", web.Handler(d))
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	routes.Handle("GET /metrics", promhttp.HandlerFor(d.withLinkSeries(registry), promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.Handle("GET /-/healthy", probe(d.Healthy, "a forecast round is stuck"))
 	routes.Handle("GET /-/ready", probe(func() bool { return !d.snapshot.Load().Time.IsZero() }, "loading history"))
 

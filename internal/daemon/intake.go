@@ -3,22 +3,32 @@ package daemon
 import (
 	"context"
 	"iter"
+	"maps"
+	"math"
 	"slices"
 	"sync"
 
+	"linkcast/store/codec"
 	"linkcast/telemetry"
 )
 
-// mostWaitingRows bounds the rows that wait for a late round. Past it the oldest
-// become gaps for the forecaster; they are stored all the same.
-const mostWaitingRows = 600_000
+// mostWaitingBytes bounds the polls that wait for a late round, to about eight
+// rounds of 100,000 interfaces. Past it the oldest become gaps for the
+// forecaster; they are stored all the same.
+const mostWaitingBytes = 96 << 20
 
 // intake holds stored polls until the round of their slot.
 type intake struct {
 	mu      sync.Mutex
-	waiting []telemetry.Poll
-	rows    int
+	waiting []waitingPoll
+	bytes   int
 	newest  telemetry.Millis // of all polled samples
+}
+
+// waitingPoll is encoded, which takes a third of the memory.
+type waitingPoll struct {
+	began   telemetry.Millis
+	encoded []byte
 }
 
 // takePolled is take for polls stamped by our own clock.
@@ -41,14 +51,18 @@ func (d *Daemon) takePolled(ctx context.Context, poll telemetry.Poll) error {
 // same: a full disk is no reason to stop warning.
 func (d *Daemon) take(ctx context.Context, poll telemetry.Poll) error {
 	err := d.Append(ctx, poll)
+	waiting := waitingPoll{math.MaxInt64, slices.Clone(codec.AppendPoll(nil, poll))}
+	for i := range poll.Rows {
+		waiting.began = min(waiting.began, poll.Rows[i].Sample.Time)
+	}
 	q := &d.intake
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.rows += len(poll.Rows); q.rows > mostWaitingRows && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
-		q.rows -= len(q.waiting[0].Rows)
-		q.waiting[0] = telemetry.Poll{}
+	for q.bytes += len(waiting.encoded); q.bytes > mostWaitingBytes && len(q.waiting) > 0; q.waiting = q.waiting[1:] {
+		q.bytes -= len(q.waiting[0].encoded)
+		q.waiting[0] = waitingPoll{}
 	}
-	q.waiting = append(q.waiting, poll)
+	q.waiting = append(q.waiting, waiting)
 	return err
 }
 
@@ -60,35 +74,42 @@ func (q *intake) noteTime(t telemetry.Millis) telemetry.Millis {
 	return q.newest
 }
 
-// drain removes and returns the polls that began by end, oldest first. Polls
+// drain removes and yields the polls that began by end, oldest first. Polls
 // from after horizon were stamped by a clock that has since stepped back.
-func (q *intake) drain(end, horizon telemetry.Millis) (due []telemetry.Poll) {
+func (q *intake) drain(end, horizon telemetry.Millis) iter.Seq[telemetry.Poll] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = slices.DeleteFunc(q.waiting, func(poll telemetry.Poll) bool {
-		began := slices.ContainsFunc(poll.Rows, func(row telemetry.Row) bool { return row.Sample.Time <= end })
-		if began {
-			due = append(due, poll)
-		} else if len(poll.Rows) > 0 && poll.Rows[0].Sample.Time <= horizon {
+	var due [][]byte
+	q.waiting = slices.DeleteFunc(q.waiting, func(poll waitingPoll) bool {
+		if poll.began <= end {
+			due = append(due, poll.encoded)
+		} else if poll.began <= horizon {
 			return false
 		}
-		q.rows -= len(poll.Rows)
+		q.bytes -= len(poll.encoded)
 		return true
 	})
-	return due
+	return func(yield func(telemetry.Poll) bool) {
+		for _, encoded := range due {
+			poll, _ := codec.DecodePoll(encoded) // it has never left our memory
+			if !yield(poll) {
+				return
+			}
+		}
+	}
 }
 
 // Import stores old history, and has the forecasts and the model take it in.
 func (d *Daemon) Import(ctx context.Context, history iter.Seq2[telemetry.Series, error]) error {
-	if err := d.Backend.Import(ctx, history); err != nil {
-		return err
+	devices := map[string]bool{}
+	err := d.Backend.Import(ctx, func(yield func(telemetry.Series, error) bool) {
+		history(func(series telemetry.Series, err error) bool {
+			devices[series.Interface.ID.Device] = true
+			return yield(series, err)
+		})
+	})
+	if err == nil {
+		d.pastChanged(slices.Collect(maps.Keys(devices)))
 	}
-	d.pastChanged()
-	return nil
-}
-
-func (d *Daemon) pastChanged() {
-	d.rounds.outdated.Store(true)
-	d.training.hasten()
-	d.rounds.repeat()
+	return err
 }

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -25,18 +24,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("linkcast_"+name, help, labels, nil)
 }
 
-func describeLink(name, help string, labels ...string) *prometheus.Desc {
-	return describe("link_"+name, help, slices.Concat([]string{"device", "interface", "direction"}, labels)...)
-}
-
 var (
-	linkRate       = describeLink("bits_per_second", "The latest rate.")
-	linkCapacity   = describeLink("capacity_bps", "The capacity in bit/s, where known.")
-	linkCongestion = describeLink("congestion_ratio", "The congestion statistic, from 0 to 1.")
-	linkForecast   = describeLink("forecast_bps", "The 10, 50 and 90% points of the forecast rate, in bit/s.", "horizon", "band")
-	linkChance     = describeLink("episode_chance_ratio", "The chance of an episode of congestion in the next hour.")
-	linkDiscards   = describeLink("discard_chance_ratio", "The chance of discards in the next hour.")
-
 	buildInfo    = describe("build_info", "Always 1.", "version")
 	links        = describe("links", "Links, by who forecasts them; none if they have no fresh data.", "speaker")
 	linksOmitted = describe("links_omitted", "Links that metrics.max_links leaves without series of their own.")
@@ -49,7 +37,7 @@ var (
 	modelSkill   = describe("model_error_ratio", "Error on held-out data over that of repeating the last value.", "forecaster", "horizon")
 
 	openAlerts = describe("alerts", "Open alerts.", "kind", "sent")
-	scorecard  = describe("scorecard", "Episodes caught and missed, and false claims, in the last 30 days.", "outcome")
+	scorecard  = describe("scorecard", "Episodes caught and missed, and false claims, in up to 30 days.", "outcome")
 	medianLead = describe("scorecard_median_lead_seconds", "The middle notice given of the episodes caught.")
 
 	deviceUp         = describe("device_up", "Whether the latest poll gave counters.", "device")
@@ -138,23 +126,7 @@ func (e exposition) links(snapshot *status.Snapshot, most int) {
 		}
 		e.gauge(links, float64(n), speaker)
 	}
-	shown := snapshot.Links[:min(most, len(snapshot.Links))]
-	e.gauge(linksOmitted, float64(len(snapshot.Links)-len(shown)))
-	for i := range shown {
-		link := &shown[i]
-		device, name, direction := link.ID.Device, link.ID.Interface, link.ID.Direction.String()
-		e.gauge(linkRate, link.Rate, device, name, direction)
-		e.gauge(linkCapacity, link.Capacity, device, name, direction)
-		e.gauge(linkCongestion, link.Congestion, device, name, direction)
-		e.gauge(linkChance, link.Chance, device, name, direction)
-		e.gauge(linkDiscards, link.DiscardChance, device, name, direction)
-		for h, band := range link.Bands {
-			horizon := telemetry.FormatDuration(snapshot.Horizons[h])
-			e.gauge(linkForecast, band.P10, device, name, direction, horizon, "p10")
-			e.gauge(linkForecast, band.P50, device, name, direction, horizon, "p50")
-			e.gauge(linkForecast, band.P90, device, name, direction, horizon, "p90")
-		}
-	}
+	e.gauge(linksOmitted, float64(max(len(snapshot.Links)-most, 0)))
 }
 
 func (e exposition) alerts(snapshot *status.Snapshot) {

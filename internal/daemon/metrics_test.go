@@ -81,7 +81,7 @@ func TestShippedConfigsNameOnlyMetricsThatExist(t *testing.T) {
 		}
 		return string(text)
 	}
-	declared := read("internal/daemon/metrics.go") + read("store/backend/metrics.go")
+	declared := read("internal/daemon/metrics.go") + read("internal/daemon/metrics_links.go") + read("store/backend/metrics.go")
 	for _, match := range regexp.MustCompile(`linkcast_(?:link_)?(\w+)`).FindAllStringSubmatch(read("configs/grafana-dashboard.json")+read("configs/prometheus-rules.yml"), -1) {
 		if !strings.Contains(declared, `("`+match[1]+`",`) {
 			t.Errorf("there is no metric %s", match[0])

@@ -3,8 +3,10 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"linkcast/alerting"
 	"linkcast/features"
@@ -13,9 +15,6 @@ import (
 	"linkcast/telemetry"
 )
 
-// shownForSlots is how long a link's last rate stands in for missing ones.
-const shownForSlots = 2
-
 // publish turns a round's results into the snapshot and the alerts.
 func (d *Daemon) publish(slot features.Slot, forecasts []forecast.Forecast) {
 	r, now := &d.rounds, d.grid.End(slot)
@@ -23,20 +22,20 @@ func (d *Daemon) publish(slot features.Slot, forecasts []forecast.Forecast) {
 	snapshot.Time, snapshot.Loading, snapshot.Score = now.Time(), 0, alerting.Score{}
 	snapshot.Links = make([]status.Link, len(forecasts))
 	bands := make([]status.Band, 0, len(forecasts)*len(snapshot.Horizons))
-	var concerns []alerting.Concern
+	snapshot.ScoredFor = min(now.Sub(r.trackedFrom), alerting.ScoreWindow)
+	concerns := r.parkedConcerns(d.alerts.open())
 	anyKnown := false
-	for place, i := range r.byRisk(forecasts) {
+	for place, i := range r.byRisk(slot, forecasts) {
 		p, member, f, link := r.members[i/2], &r.fleet.Members[i/2], &forecasts[i], &snapshot.Links[place]
-		track, latest, nan := p.tracks[i%2], p.measured[i%2], math.NaN()
+		track, latest := &p.tracks[i%2], p.shown(i%2, slot)
 		*link = status.Link{
 			ID: f.Link, Description: p.Description, Threshold: member.Rule.Threshold,
-			Rate: nan, Capacity: nan, Congestion: nan, Discards: nan,
+			Rate: latest.rate, Capacity: latest.capacity, Congestion: latest.congestion, Discards: latest.discards,
 			Peak: band(f.Peak), Chance: f.Chance, Soon: f.Soon, DiscardChance: f.DiscardChance,
 			Warning: track.Warning(), Congested: track.Congested,
 		}
-		if slot-latest.slot <= shownForSlots {
+		if latest.slot != 0 {
 			link.Measured = d.grid.End(latest.slot).Time()
-			link.Rate, link.Capacity, link.Congestion, link.Discards = latest.rate, latest.capacity, latest.congestion, latest.discards
 		}
 		if f.Known {
 			for _, b := range f.Bands {
@@ -50,17 +49,17 @@ func (d *Daemon) publish(slot features.Slot, forecasts []forecast.Forecast) {
 				Score: track.Score(now, member.Rule.Hold), Warnings: slices.Clone(track.Warnings), Episodes: slices.Clone(track.Episodes.Found),
 			}
 			snapshot.Score.Add(link.Record.Score)
-			concerns = appendConcerns(concerns, link, p.Bundle, track.Episodes.Quiet(now))
+			concerns = appendConcerns(concerns, link, p.Bundle, track, now)
 		}
 	}
 	d.snapshot.Store(&snapshot)
-	d.noteRound(now, concerns, anyKnown || len(forecasts) == 0)
+	d.noteRound(concerns, anyKnown || len(forecasts) == 0)
 }
 
 func band(b forecast.Band) status.Band { return status.Band{P10: b.Low, P50: b.Median, P90: b.High} }
 
 // byRisk returns the links' positions, highest risk first.
-func (r *rounds) byRisk(forecasts []forecast.Forecast) []int {
+func (r *rounds) byRisk(slot features.Slot, forecasts []forecast.Forecast) []int {
 	type ranked struct {
 		risk, congestion, rate float32
 		position               int32
@@ -70,12 +69,16 @@ func (r *rounds) byRisk(forecasts []forecast.Forecast) []int {
 		p := r.members[i/2]
 		// Chances that all read 0% would otherwise shuffle the calm links in every round.
 		risk := math.Round(100 * forecasts[i].Chance)
-		if track := p.tracks[i%2]; track.Warning() || track.Congested {
+		switch track := &p.tracks[i%2]; {
+		case track.Warning() || track.Congested:
 			if risk += 200; math.IsNaN(risk) {
 				risk = 200
 			}
+		case math.IsNaN(risk) && forecasts[i].Known:
+			risk = -1 // NaN, which is left for links without a forecast, is lower still
 		}
-		ranks[i] = ranked{float32(risk), float32(p.measured[i%2].congestion), float32(p.measured[i%2].rate), int32(i)}
+		latest := p.shown(i%2, slot)
+		ranks[i] = ranked{float32(risk), float32(latest.congestion), float32(latest.rate), int32(i)}
 	}
 	slices.SortFunc(ranks, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(b.risk, a.risk), cmp.Compare(b.congestion, a.congestion), cmp.Compare(b.rate, a.rate), int(a.position-b.position))
@@ -87,11 +90,23 @@ func (r *rounds) byRisk(forecasts []forecast.Forecast) []int {
 	return positions
 }
 
+// parkedConcerns keeps open the alerts of links that have not been listed since a restart.
+func (r *roster) parkedConcerns(open []alerting.Alert) (concerns []alerting.Concern) {
+	for _, alert := range open {
+		if track := r.parked[alert.Link]; track != nil && (track.Congested || track.Warning()) {
+			concerns = append(concerns, alerting.Concern{Subject: alert.Subject, Withheld: alert.Withheld})
+		}
+	}
+	return concerns
+}
+
+const noFreshData = "the link has no fresh data"
+
 // appendConcerns adds what a link with a record is to be alerted for. While its
 // data is missing the sentence is left empty, which keeps the last one.
-func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle string, quiet bool) []alerting.Concern {
+func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle string, track *alerting.Track, now telemetry.Millis) []alerting.Concern {
 	situation := alerting.Situation{
-		Link: link.ID, Description: link.Description, Threshold: link.Threshold, Score: link.Record.Score,
+		Link: link.ID, Description: link.Description, Threshold: link.Threshold, Score: link.Record.Score, Watched: now.Sub(track.Since),
 		Rate: link.Rate, Capacity: link.Capacity, Congestion: link.Congestion, Discards: link.Discards,
 		Chance: link.Chance, Soon: link.Soon, Peak: link.Peak.P90,
 	}
@@ -100,18 +115,20 @@ func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle strin
 		concern := alerting.Concern{Subject: alerting.Subject{Kind: alerting.CongestedNow, Link: link.ID}, Bundle: bundle, Urgency: link.Congestion}
 		if measured {
 			concern.Summary = situation.Congested()
+		} else {
+			concern.Withheld = noFreshData
 		}
 		concerns = append(concerns, concern)
 	}
 	// A warning that has come true gives way to CongestedNow.
-	if link.Warning && quiet && !link.Congested {
+	if link.Warning && track.Episodes.Quiet(now) && !link.Congested {
 		concern := alerting.Concern{Subject: alerting.Subject{Kind: alerting.CongestionExpected, Link: link.ID}, Bundle: bundle, Urgency: link.Chance}
 		if measured && !math.IsNaN(link.Chance) {
 			concern.Summary = situation.Expected()
 		}
 		switch {
 		case concern.Summary == "":
-			concern.Withheld = "the link has no fresh data"
+			concern.Withheld = noFreshData
 		case link.ColdStart:
 			concern.Withheld = "there is too little history to trust the forecast"
 		case link.Record.Score.Poor():
@@ -126,26 +143,36 @@ func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle strin
 func (d *Daemon) Snapshot() *status.Snapshot {
 	snapshot := *d.snapshot.Load()
 	snapshot.Alerts, snapshot.Model = d.alerts.open(), d.training.status()
-	if past := d.rounds.loading.Load(); past != nil && snapshot.Time.IsZero() {
-		snapshot.Loading = max(1-float64(past.reads.Load())/float64(max(2*len(past.Members), 1)), 0.01)
+	if job := d.rounds.warming.Load(); job != nil && snapshot.Time.IsZero() {
+		snapshot.Loading = job.left()
 	}
 	return &snapshot
 }
 
-// Forecasts returns the latest snapshot. Where the daemon is not running, it makes one from the store.
+// Forecasts returns the latest snapshot, once that has taken in all that was
+// imported. Where the daemon is not running, it makes one from the store.
 func (d *Daemon) Forecasts(ctx context.Context) (*status.Snapshot, error) {
-	if !d.running() || d.snapshot.Load().Time.IsZero() || d.rounds.outdated.Load() {
-		if err := d.advance(ctx, d.completeSlot(), 0); err != nil {
-			return nil, err
+	if !d.running() {
+		_, err := d.advance(ctx, 0)
+		return d.Snapshot(), err
+	}
+	for changes := d.rounds.changes.Load(); d.rounds.attended.Load() < changes; {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
-	return d.Snapshot(), nil
+	if snapshot := d.Snapshot(); !snapshot.Time.IsZero() {
+		return snapshot, nil
+	}
+	return nil, errors.New("the daemon has made no forecast yet; its log says why")
 }
 
 // History implements status.Source.
 func (d *Daemon) History() features.Source {
 	fleet, _ := d.training.latest()
-	return cmp.Or(fleet, NewFleet(d.config.Load(), d.Backend, []telemetry.Interface{})).past(false)
+	return cmp.Or(fleet, &Fleet{grid: d.grid, stored: d.Backend}).past(false)
 }
 
 func (d *Daemon) running() bool { return d.address.Load() != nil }

@@ -1,15 +1,14 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"linkcast/alerting"
 	"linkcast/features"
 	"linkcast/forecast"
 	"linkcast/telemetry"
@@ -27,18 +26,23 @@ type rounds struct {
 	readings []features.Reading
 	last     features.Slot // of the latest round; 0 before the first
 
-	tracks  map[telemetry.LinkID]*alerting.Track
-	tracked telemetry.Millis // the tracks have taken in everything up to here
-	devices map[string]bool  // that had a source in the latest round
+	trackedFrom, tracked telemetry.Millis // the span that the tracks have taken in
+
+	storeFault  error // of the latest reading of history
+	storeFailed time.Time
 
 	wake     chan struct{}
-	outdated atomic.Bool          // the stored past has changed since the roster was loaded
-	loading  atomic.Pointer[past] // what the engine is being warmed from
-	busy     atomic.Int64         // when forecasting began, in real Unix seconds; 0 while idle or loading
+	outdated outdated
+	changes  atomic.Int64 // counts the changes to the stored past; opening is the first
+	attended atomic.Int64 // how many of them a round has dealt with
+	warming  atomic.Pointer[warming]
+	busy     atomic.Int64 // when forecasting began, in real Unix seconds; 0 while idle or loading
 }
 
 // repeat asks for the latest round's results to be made again, under a new model, config or past.
 func (r *rounds) repeat() { nudge(r.wake) }
+
+func (r *rounds) settled() bool { return r.attended.Load() == r.changes.Load() }
 
 // grace lets polls that were stamped just before a slot's end arrive.
 func (d *Daemon) grace() time.Duration { return d.grid.Step / 50 }
@@ -50,27 +54,19 @@ func (d *Daemon) completeSlot() features.Slot {
 
 func (d *Daemon) runRounds(ctx context.Context) error {
 	for ctx.Err() == nil {
-		slot := d.completeSlot()
-		if err := d.advance(ctx, slot, mostSlotsBehind); err != nil && ctx.Err() == nil {
+		slot, err := d.advance(ctx, mostSlotsBehind)
+		if err != nil && ctx.Err() == nil {
 			d.log.Error("cannot forecast", "err", err)
 			d.alerts.noteFailure(err)
 		}
 		nap, wake := context.WithCancel(ctx)
 		go func() {
+			defer wake()
 			_ = d.clock.SleepUntil(nap, d.grid.End(slot+1).Time().Add(d.grace()))
-			wake()
 		}()
-		// A clock that has stepped back would not end the nap.
-		for check := time.NewTicker(10 * time.Second); nap.Err() == nil; {
-			select {
-			case <-nap.Done():
-			case <-d.rounds.wake:
-				wake()
-			case <-check.C:
-				if d.completeSlot() < slot {
-					wake()
-				}
-			}
+		select {
+		case <-nap.Done():
+		case <-d.rounds.wake:
 		}
 		wake()
 	}
@@ -89,72 +85,67 @@ func (d *Daemon) Replay(ctx context.Context, from time.Time) error {
 		return err
 	}
 	d.rounds.last = first - 1
-	return d.advance(ctx, d.completeSlot(), math.MaxInt32)
+	_, err = d.advance(ctx, math.MaxInt32)
+	return err
 }
 
-// advance goes through the slots up to target, and publishes the last.
-func (d *Daemon) advance(ctx context.Context, target, mostBehind features.Slot) error {
+// advance goes through the slots up to the latest complete one, which it publishes and returns.
+func (d *Daemon) advance(ctx context.Context, mostBehind features.Slot) (target features.Slot, err error) {
 	r := &d.rounds
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.busy.Store(0)
+	changes := r.changes.Load()
+	defer r.attended.Store(changes)
+	target = d.completeSlot()
 	slot := min(r.last+1, target)
 	if target-slot > mostBehind {
 		slot = target
 	}
-	if target < r.last || r.tracked > d.grid.End(target) {
+	if r.tracked > d.grid.End(target) {
 		d.rewind(d.grid.End(target))
 	}
-	// After a reload of the past, the slots in between come in through warming.
-	if r.outdated.Swap(false) || r.ports == nil || target < r.last {
-		if r.ports = nil; r.last > 0 && r.fleet != nil {
-			slot = target
+	for ; ; slot++ {
+		// Warming reads up to the present, so doing it in an earlier slot would only take more memory.
+		if slot == target || r.fleet == nil {
+			if err := d.relist(ctx, d.grid.End(slot)); err != nil && !d.running() {
+				return target, err
+			}
 		}
-		if err := d.loadRoster(ctx, slot); err != nil {
-			return err
-		}
-	}
-	for ; ctx.Err() == nil; slot++ {
 		began := time.Now()
 		forecasts, err := d.round(ctx, slot)
 		if err != nil {
-			return err
+			return target, err
 		}
 		if r.last = slot; slot == target {
 			d.publish(slot, forecasts)
 			d.counts.rounds.Add(1)
 			d.counts.roundTime.Store(int64(time.Since(began)))
+			r.attended.Store(changes)
 			d.training.offer(r.fleet, slot)
-			break
+			return target, nil
 		}
 	}
-	return ctx.Err()
 }
 
 // round takes in one slot's polls, and returns the forecasts made from it.
 func (d *Daemon) round(ctx context.Context, slot features.Slot) ([]forecast.Forecast, error) {
 	r, now := &d.rounds, d.grid.End(slot)
-	for _, poll := range d.intake.drain(now, telemetry.At(d.clock.Now().Add(time.Hour))) {
+	r.busy.Store(0)
+	r.noteDevices(now, d.deviceNames(), d.devicesKnown())
+	for poll := range d.intake.drain(now, telemetry.At(d.clock.Now().Add(time.Hour))) {
 		for i := range poll.Rows {
-			p := r.enrol(&poll.Rows[i].Interface)
-			if p.offer(&poll.Rows[i].Sample); p.primed {
-				p.feed(d.grid, now)
-			}
+			r.enrol(&poll.Rows[i].Interface).offer(d.grid, slot, &poll.Rows[i].Sample)
 		}
 	}
-	d.retire(now)
-	err := d.form(ctx, slot)
-	for _, p := range r.ports {
-		if p.early != nil {
-			p.feed(d.grid, now)
-		}
-	}
-	if err != nil && (r.fleet == nil || errors.Is(err, context.Canceled)) {
+	r.retire(now)
+	if err := cmp.Or(ctx.Err(), d.form(ctx, slot)); err != nil {
 		return nil, err
-	} else if err != nil {
-		d.log.Warn("new links must wait for their history", "err", err)
 	}
 	r.busy.Store(time.Now().Unix())
+	for _, p := range r.ports {
+		p.feed(d.grid, slot)
+	}
 	if model := d.training.model.Load(); model != r.model {
 		if err := r.engine.SetModel(model); err != nil {
 			return nil, err
@@ -171,7 +162,7 @@ func (d *Daemon) round(ctx context.Context, slot features.Slot) ([]forecast.Fore
 	}
 	forecasts := r.engine.Step(slot, r.readings)
 	if now > r.tracked {
-		r.tracked = now
+		r.trackedFrom, r.tracked = cmp.Or(r.trackedFrom, now), now
 		for i := range forecasts {
 			if member := &r.fleet.Members[i/2]; !member.windows.Touch(now, d.grid.Step) {
 				r.members[i/2].tracks[i%2].Observe(member.Rule, now, d.grid.Step, &r.readings[i], &forecasts[i])
@@ -185,30 +176,11 @@ func (d *Daemon) round(ctx context.Context, slot features.Slot) ([]forecast.Fore
 func (d *Daemon) rewind(now telemetry.Millis) {
 	r := &d.rounds
 	d.log.Warn("the clock stepped back; forecasts start again from the stored history", "from", r.tracked.Time(), "to", now.Time())
-	for _, track := range r.tracks {
+	for _, track := range r.allTracks {
 		track.Rewind(now)
 	}
-	r.tracked = now
-}
-
-// attachTracks gives every link of the fleet its track, and closes those of links that have left.
-func (d *Daemon) attachTracks(now telemetry.Millis) {
-	r := &d.rounds
-	for id, track := range r.tracks {
-		if r.ports[id.InterfaceID()] == nil {
-			track.Silence(now)
-			if track.Score(now, 0); track.Blank() {
-				delete(r.tracks, id)
-			}
-		}
+	for _, p := range r.ports {
+		p.warm, p.early, p.meter, r.changed = false, nil, features.Meter{}, true
 	}
-	for _, p := range r.members {
-		for _, direction := range telemetry.Directions {
-			id := p.ID.Link(direction)
-			if r.tracks[id] == nil {
-				r.tracks[id] = new(alerting.Track)
-			}
-			p.tracks[direction] = r.tracks[id]
-		}
-	}
+	r.trackedFrom, r.tracked = min(r.trackedFrom, now), now
 }

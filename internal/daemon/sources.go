@@ -39,7 +39,7 @@ func (d *Daemon) openSources() (tasks []func(context.Context) error, err error) 
 		Mine:      cfg.Shard.Owns,
 		Keep:      func(row *telemetry.Row) bool { return d.config.Load().Collect.Interfaces.Keeps(row) },
 		Ends:      d.storedEnds, Import: d.Backend.Import, Sink: d.take,
-		Loaded: func([]string) { d.pastChanged() },
+		Loaded: d.pastChanged,
 	})
 	if err != nil {
 		return nil, err
@@ -111,17 +111,11 @@ func (d *Daemon) devicesKnown() bool {
 	return d.running() && !slices.ContainsFunc(d.lists(), func(h collector.DiscoveryHealth) bool { return h.LastSuccess.IsZero() })
 }
 
-// removedDevices returns the devices that have been taken out of the config or
-// of their discovered list since it was last called, before a restart too.
-func (d *Daemon) removedDevices() map[string]bool {
-	if !d.devicesKnown() {
-		return nil
-	}
-	removed := d.rounds.devices
-	d.rounds.devices = map[string]bool{}
+// deviceNames returns the devices that have a source.
+func (d *Daemon) deviceNames() map[string]bool {
+	names := map[string]bool{}
 	for _, device := range d.Devices() {
-		d.rounds.devices[device.Name] = true
-		delete(removed, device.Name)
+		names[device.Name] = true
 	}
-	return removed
+	return names
 }

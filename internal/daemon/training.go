@@ -63,7 +63,7 @@ func (d *Daemon) runTraining(ctx context.Context) error {
 		t.mu.Lock()
 		fleet, last, model, now := t.fleet, t.last, t.model.Load(), d.grid.End(t.last)
 		fromTheFuture := t.tried > now || model != nil && model.Summary.Through.After(now.Time().Add(time.Hour))
-		due := len(fleet.Members) > 0 && !d.rounds.outdated.Load() &&
+		due := len(fleet.Members) > 0 && d.rounds.settled() &&
 			(t.urgent || fromTheFuture || forecast.RetrainDue(model, t.tried, now, d.config.Load().Forecast.Retrain))
 		t.urgent = t.urgent && !due
 		t.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,12 @@ const (
 
 // Run serves the demo on listen until ctx ends. It tells what happens on out.
 func Run(ctx context.Context, listen, version string, out io.Writer) error {
+	// The daemon would find out only after the seconds of setting up.
+	free, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address, as in --listen 127.0.0.1:8080", err)
+	}
+	_ = free.Close()
 	cfg := config.Default()
 	network, err := fleet.New(fleet.Default())
 	if err != nil {

@@ -36,6 +36,8 @@ type Snapshot struct {
 	Alerts []alerting.Alert // the open ones, newest first
 	Score  alerting.Score   // of all links over ScoreWindow
 	Model  Model
+
+	ScoredFor time.Duration // how much of ScoreWindow the daemon has watched
 }
 
 // ScoreWindow is how far back scorecards, past warnings and episodes go.
