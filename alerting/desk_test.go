@@ -127,10 +127,57 @@ func TestSentence(t *testing.T) {
 	s := Situation{
 		Link: telemetry.LinkID{Device: "spine2", Interface: "Ethernet7", Direction: telemetry.Out}, Description: "to leaf3",
 		Threshold: 0.8, Capacity: 1e10, Chance: 0.72, Soon: 26 * time.Minute, Rate: 6.1e9, Peak: 0.92, Score: Score{Caught: 5, Missed: 1, False: 2},
+		Watched: 12 * 24 * time.Hour,
 	}
 	const want = "spine2 Ethernet7 out (to leaf3) may congest in about 25 minutes (72% chance of passing 80% within the hour), reaching up to " +
-		"92%, from 61% of 10 Gbit/s now; in the last 30 days warnings on this link caught 5 of 6 episodes, with 2 false."
+		"92%, from 61% of 10 Gbit/s now; in the last 12 days warnings on this link caught 5 of 6 episodes, with 2 false."
 	if got := s.Expected(); got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestALostSiteDoesNotFlood(t *testing.T) {
+	var concerns []Concern
+	for i := range 500 {
+		concerns = append(concerns, Concern{Subject: Subject{DeviceUnseen, telemetry.LinkID{Device: fmt.Sprint(i)}}})
+	}
+	var desk Desk
+	if desk.Review(&Policy{}, noon, concerns); len(desk.Sendable()) != 50 {
+		t.Errorf("%d are sent", len(desk.Sendable()))
+	}
+}
+
+func TestWithheldAlertKeepsItsSentenceWithoutData(t *testing.T) {
+	c := expected("d", "a", 1)
+	c.Summary, c.Withheld = "a may congest", "cold start"
+	var desk Desk
+	desk.Review(&Policy{}, noon, []Concern{c})
+	c.Summary = ""
+	if desk.Review(&Policy{}, noon, []Concern{c}); desk.Open[0].Summary != "a may congest" {
+		t.Errorf("got %+v", desk.Open)
+	}
+}
+
+func TestDeviceLabelsCannotClash(t *testing.T) {
+	labels := NewAlert(&Policy{}, &Concern{
+		Subject: Subject{DeviceUnseen, telemetry.LinkID{Device: "d"}},
+		Labels:  map[string]string{"device": "d", "severity": "high", "interface": "mgmt0", "site": "ams", "rack": ""},
+	}, noon).Labels
+	want := map[string]string{
+		"alertname": "DeviceUnseen", "severity": "warning", "device": "d", "site": "ams", "exported_severity": "high", "exported_interface": "mgmt0",
+	}
+	if diff := cmp.Diff(want, labels); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestRewindLeavesNothingInTheFuture(t *testing.T) {
+	now := telemetry.At(noon)
+	track := Track{Watch: Watch{
+		Episodes: Episodes{Found: []Span{{now.Add(-3 * time.Hour), now.Add(48 * time.Hour)}}},
+		Warnings: []Span{{now.Add(-4 * time.Hour), Forever}}, Review: now.Add(49 * time.Hour),
+	}}
+	if track.Rewind(now); !track.Episodes.Quiet(now.Add(2*time.Hour)) || track.Review > now.Add(MaxLead) || !track.Warning() {
+		t.Errorf("got %+v", track)
 	}
 }

@@ -84,19 +84,29 @@ func (f *Fleet) Links() []forecast.Link {
 func (f *Fleet) Past() features.Source { return f.past(true) }
 
 func (f *Fleet) past(withoutMaintenance bool) *past {
-	return &past{Fleet: f, withoutMaintenance: withoutMaintenance, recorded: features.Recorded{Samples: salvage{f.stored}, Grid: f.grid}}
+	return &past{Fleet: f, withoutMaintenance: withoutMaintenance, source: &features.Recorded{Samples: salvage{f.stored}, Grid: f.grid}, reads: new(atomic.Int64)}
 }
 
 type past struct {
 	*Fleet
 	withoutMaintenance bool
-	recorded           features.Recorded
-	reads              atomic.Int64 // shows how far loading has come
+	source             features.Source
+	reads              *atomic.Int64 // of recent history, which shows how far loading has come
+	recent             features.Slot
+}
+
+// Skim implements features.Skimmer.
+func (p *past) Skim(recent features.Slot) features.Source {
+	skimming := *p
+	skimming.source, skimming.recent = (&features.Recorded{Samples: salvage{p.stored}, Grid: p.grid}).Skim(recent), recent
+	return &skimming
 }
 
 func (p *past) Series(ctx context.Context, link telemetry.LinkID, first, last features.Slot) (features.Series, error) {
-	series, err := p.recorded.Series(ctx, link, first, last)
-	p.reads.Add(1)
+	series, err := p.source.Series(ctx, link, first, last)
+	if last >= p.recent {
+		p.reads.Add(1)
+	}
 	terms := p.terms(link.InterfaceID())
 	if err != nil || terms == nil {
 		return series, err
@@ -109,15 +119,10 @@ func (p *past) Series(ctx context.Context, link telemetry.LinkID, first, last fe
 	}
 	shared := true
 	for window := range terms.windows.Between(p.grid.End(series.First-1), p.grid.End(series.First+features.Slot(series.Len))) {
-		for sensor := 0; shared && sensor < features.NumSensors; sensor++ {
-			series.Columns[sensor] = slices.Clone(series.Columns[sensor])
+		if shared {
+			series, shared = series.Clone(), false
 		}
-		shared = false
-		for _, column := range series.Window(p.grid.Slot(window.Start+1), p.grid.Slot(window.End)).Columns {
-			for i := range column {
-				column[i] = math.NaN()
-			}
-		}
+		series.Erase(p.grid.Slot(window.Start+1), p.grid.Slot(window.End))
 	}
 	return series, nil
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,18 +23,6 @@ import (
 const step = 5 * time.Minute
 
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
-
-// handClock moves only when it is set.
-type handClock struct{ now atomic.Int64 }
-
-func (c *handClock) Now() time.Time { return time.UnixMilli(c.now.Load()).UTC() }
-
-func (c *handClock) SleepUntil(ctx context.Context, t time.Time) error {
-	for c.Now().Before(t) && ctx.Err() == nil {
-		time.Sleep(time.Millisecond)
-	}
-	return ctx.Err()
-}
 
 // rig is a daemon on a hand-moved clock, which the test feeds with polls.
 type rig struct {
@@ -67,7 +54,7 @@ func (r *rig) configure(text string) {
 }
 
 // set moves the clock to where the round of the slot that ends at t is due.
-func (r *rig) set(t time.Time) { r.hands.now.Store(t.Add(step / 50).UnixMilli()) }
+func (r *rig) set(t time.Time) { r.hands.set(t.Add(step / 50)) }
 
 func (r *rig) slotEnd() time.Time { return r.hands.Now().Truncate(step) }
 

@@ -30,6 +30,20 @@ const (
 
 // Run serves the demo on listen until ctx ends. It tells what happens on out.
 func Run(ctx context.Context, listen, version string, out io.Writer) error {
+	return run(ctx, time.Now(), listen, version, out)
+}
+
+// stage returns the demo's fleet, and the first hot spot that leaves a run-up after from.
+func stage(from time.Time) (*fleet.Fleet, fleet.HotSpot, error) {
+	network, err := fleet.New(fleet.Default())
+	if err != nil {
+		return nil, fleet.HotSpot{}, err
+	}
+	hotSpot, _ := network.NextHotSpot(telemetry.At(from.Add(runUp)))
+	return network, hotSpot, nil
+}
+
+func run(ctx context.Context, from time.Time, listen, version string, out io.Writer) error {
 	// The daemon would find out only after the seconds of setting up.
 	free, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
 	if err != nil {
@@ -37,11 +51,10 @@ func Run(ctx context.Context, listen, version string, out io.Writer) error {
 	}
 	_ = free.Close()
 	cfg := config.Default()
-	network, err := fleet.New(fleet.Default())
+	network, hotSpot, err := stage(from)
 	if err != nil {
 		return err
 	}
-	hotSpot, _ := network.NextHotSpot(telemetry.At(time.Now().Add(runUp)))
 	start := hotSpot.Start.Time().Add(-runUp).Truncate(cfg.Interval)
 	var now heldClock
 	now.Store(clock.NewFast(start, 0))
