@@ -96,15 +96,16 @@ func (c client) Backup(ctx context.Context, w io.Writer) error { return c.call(c
 func (c client) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
 	from, to telemetry.Millis, fields telemetry.FieldSet,
 ) ([]telemetry.Sample, error) {
-	var question, answer bytes.Buffer
+	var question bytes.Buffer
 	if err := gob.NewEncoder(&question).Encode(readRequest{id, from, to, fields}); err != nil {
 		return dst, err
 	}
-	err := c.call(ctx, "read", &question, &answer)
-	if answer.Len() == 0 {
-		return dst, err
-	}
-	dst, undecodable := codec.DecodeChunk(dst, answer.Bytes(), codec.Everything)
+	r := rooms.Get().(*room)
+	defer rooms.Put(r)
+	answer := bytes.NewBuffer(r.rows[:0])
+	err := c.call(ctx, "read", &question, answer)
+	r.rows = answer.Bytes()
+	dst, undecodable := decodeRows(dst, r.rows)
 	return dst, cmp.Or(err, undecodable)
 }
 

@@ -39,9 +39,12 @@ func Serve(ctx context.Context, listener net.Listener, service Service) error {
 		if err := gob.NewDecoder(body).Decode(&q); err != nil {
 			return err
 		}
-		samples, err := service.Read(ctx, nil, q.ID, q.From, q.To, q.Fields)
+		r := rooms.Get().(*room)
+		defer rooms.Put(r)
+		samples, err := service.Read(ctx, r.samples[:0], q.ID, q.From, q.To, q.Fields)
 		if len(samples) > 0 && (err == nil || errors.Is(err, store.ErrCorrupt)) {
-			_, _ = w.Write(codec.AppendChunk(nil, samples))
+			r.samples, r.rows = samples, appendRows(r.rows[:0], samples)
+			_, _ = w.Write(r.rows)
 		}
 		return err
 	})
