@@ -26,7 +26,7 @@ func newRunCommand() *cobra.Command {
 		Short:   "Poll, store, forecast and alert until stopped",
 		Long:    "Runs the daemon. SIGHUP reloads the config; SIGTERM and Ctrl-C stop it.",
 		Example: "  linkcast run --config linkcast.yml",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	path, level := configFlag(cmd), slog.LevelInfo
 	cmd.Flags().TextVar(&level, "log-level", level, "the least that is logged: `debug|info|warn|error`")
@@ -41,6 +41,9 @@ func newRunCommand() *cobra.Command {
 			debug.SetGCPercent(daemon.GCPercent)
 		}
 		log := newLogger(cmd.ErrOrStderr(), level)
+		if err := cfg.CheckOwner(); err != nil {
+			return err
+		}
 		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version})
 		if err != nil {
 			return err
