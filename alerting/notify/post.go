@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
 
 	"linkcast/alerting"
+	"linkcast/internal/fetch"
 )
 
 const (
@@ -45,13 +45,10 @@ func Send(ctx context.Context, receiver *Receiver, alerts []alerting.Alert) erro
 		return err
 	}
 	_, err = receiver.request(ctx, http.MethodPost, "", body)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err // the URL may be a secret
-	}
 	return err
 }
 
-// request returns the receiver's answer. Its errors may hold the URL.
+// request returns the receiver's answer. Its errors never hold the URL, which may be a secret.
 func (r *Receiver) request(ctx context.Context, method, query string, body []byte) ([]byte, error) {
 	client, err := promconfig.NewClientFromConfig(r.HTTP, "linkcast", promconfig.WithKeepAlivesDisabled())
 	if err != nil {
@@ -71,7 +68,7 @@ func (r *Receiver) request(ctx context.Context, method, query string, body []byt
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
+	response, err := fetch.Send(client, request)
 	if err != nil {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ type handClock struct {
 	mu       sync.Mutex
 	now      time.Time
 	sleepers map[chan struct{}]time.Time
-	awaited  int           // how many sleepers there were before the latest move
-	rested   chan struct{} // closed when there are as many again
+	awaited  int           // how many sleepers there are when all is at rest
+	rested   chan struct{} // closed when there are that many again, and then nil
 }
 
 func (c *handClock) Now() time.Time {
@@ -30,10 +30,8 @@ func (c *handClock) SleepUntil(ctx context.Context, t time.Time) error {
 		c.mu.Unlock()
 		return ctx.Err()
 	}
-	if c.sleepers[alarm] = t; len(c.sleepers) == c.awaited {
-		close(c.rested)
-		c.awaited = 0
-	}
+	c.sleepers[alarm] = t
+	c.noteRest()
 	c.mu.Unlock()
 	select {
 	case <-alarm:
@@ -53,18 +51,23 @@ func (c *handClock) set(t time.Time) <-chan struct{} {
 		c.sleepers = map[chan struct{}]time.Time{}
 	}
 	steppedBack := t.Before(c.now)
-	c.now, c.awaited, c.rested = t, len(c.sleepers), make(chan struct{})
+	rested := make(chan struct{})
+	c.now, c.awaited, c.rested = t, max(c.awaited, len(c.sleepers)), rested
 	for alarm, due := range c.sleepers {
 		if steppedBack || !due.After(t) {
 			close(alarm)
 			delete(c.sleepers, alarm)
 		}
 	}
-	if len(c.sleepers) == c.awaited {
+	c.noteRest()
+	return rested
+}
+
+func (c *handClock) noteRest() {
+	if c.rested != nil && len(c.sleepers) >= c.awaited {
 		close(c.rested)
-		c.awaited = 0
+		c.rested = nil
 	}
-	return c.rested
 }
 
 // runUntil stops at every moment that someone waits for. Whoever then takes long is left behind.
@@ -75,7 +78,10 @@ func (c *handClock) runUntil(end time.Time) {
 		c.mu.Unlock()
 		select {
 		case <-c.set(next):
-		case <-time.After(300 * time.Millisecond):
+		case <-time.After(time.Second):
+			c.mu.Lock()
+			c.awaited = 0
+			c.mu.Unlock()
 		}
 	}
 }

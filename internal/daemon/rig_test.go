@@ -20,7 +20,7 @@ import (
 	"linkcast/telemetry"
 )
 
-const step = 5 * time.Minute
+var step = 5 * time.Minute
 
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 

@@ -28,9 +28,10 @@ import (
 	"linkcast/telemetry"
 )
 
-var soakDays = flag.Int("soak-days", 1, "how many simulated days TestSoak lasts")
-
-const slotsADay = int(24 * time.Hour / step)
+var (
+	soakDays     = flag.Int("soak-days", 1, "how many simulated days TestSoak lasts")
+	soakInterval = flag.Duration("soak-interval", step, "its time between polls")
+)
 
 // soak is a daemon that polls simulated devices by SNMP and gNMI, mirrors to
 // InfluxDB and tells a webhook, while things go wrong.
@@ -86,14 +87,15 @@ func newSoak(t *testing.T) *soak {
 	s.must(err)
 	t.Cleanup(s.devices.Close)
 	s.settings = fmt.Sprintf(`
+interval: %s
 credentials: {snmp: {community: public}, gnmi: {plaintext: true}}
 devices:
   - {name: %s, address: %q, credentials: snmp, snmp: {timeout: 100ms, retries: 0}}
-  - {name: %s, address: %q, credentials: gnmi, protocol: gnmi, gnmi: {sample_interval: 5m}}
-storage: {retention: 60d, mirror: true, influxdb: {url: %q, database: %s, username: %s, password: %q}}
+  - {name: %s, address: %q, credentials: gnmi, protocol: gnmi, gnmi: {sample_interval: %[1]s}}
+storage: {retention: 60d, mirror: true, influxdb: {url: %[6]q, database: %s, username: %s, password: %q}}
 receivers: [{type: webhook, url: %q}]
-forecast: {retrain: 336h}
-`, s.devices.Devices[0].Name, s.devices.Devices[0].SNMP, s.devices.Devices[1].Name, s.devices.Devices[1].GNMI,
+forecast: {retrain: 720h}
+`, step, s.devices.Devices[0].Name, s.devices.Devices[0].SNMP, s.devices.Devices[1].Name, s.devices.Devices[1].GNMI,
 		s.database.url, storetest.Database, storetest.Username, storetest.Password, s.receiver.url)
 	s.configure(s.settings)
 	s.log = io.Discard
@@ -142,33 +144,32 @@ func (s *soak) awaitDelivery() {
 	})
 }
 
-// mishap lasts an hour.
 func (s *soak) mishap(name string) {
-	const hour = int(time.Hour / step)
+	const slots = 12
 	s.mishaps[name]++
 	device := s.devices.Devices[s.random.IntN(2)]
 	switch name {
 	case "reboot":
 		device.SetFaults(agent.Faults{Renumber: true})
 		device.Reboot()
-		s.pass(hour)
+		s.pass(slots)
 	case "reload":
 		s.configure(s.settings + fmt.Sprintf("alerts: {threshold: %d%%}", 70+s.random.IntN(15)))
 		s.must(s.Reload(s.configPath))
-		s.pass(hour)
+		s.pass(slots)
 	case "outage", "restart":
 		// Alerts open while the database and the receiver are away.
 		s.database.down.Store(true)
 		s.receiver.down.Store(true)
 		s.devices.Devices[0].SetFaults(agent.Faults{Silent: true})
-		s.pass(hour / 2)
+		s.pass(slots / 2)
 		if open := s.alert(alerting.DeviceUnseen); name == "restart" && open != nil {
 			if s.restart(); s.alert(alerting.DeviceUnseen) == nil {
 				s.Errorf("the restart lost %+v", open)
 			}
 		}
 		s.devices.Devices[0].SetFaults(agent.Faults{})
-		s.pass(hour / 2)
+		s.pass(slots / 2)
 		s.database.down.Store(false)
 		s.receiver.down.Store(false)
 		s.awaitDelivery()
@@ -176,7 +177,7 @@ func (s *soak) mishap(name string) {
 		var faults agent.Faults
 		s.must(faults.Add(name))
 		device.SetFaults(faults)
-		s.pass(hour)
+		s.pass(slots)
 		device.SetFaults(agent.Faults{})
 	}
 	s.get("")
@@ -204,7 +205,9 @@ func (s *soak) measure() footprint {
 }
 
 func TestSoak(t *testing.T) {
-	s := newSoak(t)
+	defer func(usual time.Duration) { step = usual }(step)
+	step = *soakInterval
+	s, slotsADay := newSoak(t), int(24*time.Hour/step)
 	s.open()
 	s.must(s.Backend.Import(t.Context(), s.network.History(telemetry.At(monday.AddDate(0, 0, -3)), telemetry.At(monday), step)))
 	s.start()
@@ -283,7 +286,7 @@ func (s *soak) checkSamples() {
 		kept := max(from, to.Add(-59*24*time.Hour))
 		embedded, err := s.Read(s.Context(), nil, id, kept, to, telemetry.AllFields)
 		s.must(err)
-		if len(mirrored) < slots/4 || !slices.Equal(embedded, slices.DeleteFunc(mirrored, func(s telemetry.Sample) bool { return s.Time <= kept })) {
+		if len(mirrored) < slots/2 || !slices.Equal(embedded, slices.DeleteFunc(mirrored, func(s telemetry.Sample) bool { return s.Time <= kept })) {
 			s.Errorf("%s: the %d samples in the embedded store are too few, or differ from the mirror's", device.Name, len(embedded))
 		}
 	}
