@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"linkcast/collector"
@@ -18,7 +19,20 @@ import (
 // sources is where samples come from: our own polls, and a Prometheus server's.
 type sources struct {
 	collector *collector.Collector
-	follower  *prometheus.Follower // nil without such a server
+	follower  *prometheus.Follower               // nil without such a server
+	polled    atomic.Pointer[[]collector.Health] // as of the latest round
+}
+
+// pollerHealth returns the state of the devices that we poll ourselves.
+func (s *sources) pollerHealth() []collector.Health {
+	health := s.collector.Health()
+	s.polled.Store(&health)
+	return health
+}
+
+func (s *sources) polls(device string) bool {
+	_, found := slices.BinarySearchFunc(*s.polled.Load(), device, func(h collector.Health, name string) int { return cmp.Compare(h.Device, name) })
+	return found
 }
 
 // openSources builds the sources, and returns what runs them.
@@ -33,10 +47,11 @@ func (d *Daemon) openSources() (tasks []func(context.Context) error, err error) 
 	if tasks = append(tasks, d.collector.Run); cfg.Prometheus == nil {
 		return tasks, nil
 	}
+	d.pollerHealth()
 	d.follower, err = prometheus.New(*cfg.Prometheus, prometheus.Options{
 		Clock: d.clock, Logger: d.log, Interval: cfg.Interval,
 		Retention: cmp.Or(time.Duration(cfg.Storage.Retention), local.DefaultRetention),
-		Mine:      cfg.Shard.Owns,
+		Mine:      func(device string) bool { return cfg.Shard.Owns(device) && !d.polls(device) },
 		Keep:      func(row *telemetry.Row) bool { return d.config.Load().Collect.Interfaces.Keeps(row) },
 		Ends:      d.storedEnds, Import: d.Backend.Import, Sink: d.take,
 		Loaded: d.pastChanged,
@@ -67,9 +82,9 @@ func (d *Daemon) Devices() []status.Device {
 	if !d.running() {
 		return nil
 	}
-	health := d.collector.Health()
+	health := d.pollerHealth()
 	if d.follower != nil {
-		health = append(health, d.follower.Health()...)
+		health = slices.Concat(health, d.follower.Health())
 		slices.SortStableFunc(health, func(a, b collector.Health) int { return cmp.Compare(a.Device, b.Device) })
 		health = slices.CompactFunc(health, func(a, b collector.Health) bool { return a.Device == b.Device })
 	}
