@@ -105,7 +105,7 @@ func Plan(ctx context.Context, fleet Fleet, options Options) (*Report, error) {
 	}
 	report.Links = slices.DeleteFunc(outlooks, func(o Outlook) bool { return o.Verdict == "" })
 	if report.Empty = len(outlooks) - len(report.Links); len(report.Links) == 0 {
-		return nil, errors.New("no link has a rate: that takes two polls, or imported history")
+		return nil, errors.New("no link has a five-minute rate yet, and a trend takes four weeks of them: import old history, or wait")
 	}
 	slices.SortFunc(report.Links, byUrgency)
 	return report, nil

@@ -10,7 +10,10 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"linkcast/alerting"
 	"linkcast/backtest"
@@ -48,7 +51,7 @@ func WriteBacktest(w io.Writer, report *backtest.Report) error {
 		"seconds": func(s float64) string { return look.Duration(fromSeconds(s)) },
 		"value":   orNaN,
 		"method":  methodName,
-		"percent": func(share float64) float64 { return math.Round(1000*share) / 10 },
+		"percent": percent,
 		"half":    func(value float64) float64 { return value / 2 },
 		"best":    lowestMAE,
 		"date":    func(t time.Time) string { return t.UTC().Format("2 January 2006") },
@@ -179,4 +182,12 @@ func spans(periods []backtest.Period) []alerting.Span {
 		spans[i] = alerting.Span{Start: telemetry.At(p.Start), End: telemetry.At(p.End)}
 	}
 	return spans
+}
+
+// percent keeps a decimal only where it matters: a nearly idle link's relative error is huge.
+func percent(share float64) string {
+	if share < 1 {
+		return strconv.FormatFloat(100*share, 'f', 1, 64) + "%"
+	}
+	return humanize.Commaf(math.Round(100*share)) + "%"
 }

@@ -12,6 +12,7 @@ import (
 	"linkcast/features"
 	"linkcast/internal/status"
 	"linkcast/internal/web/look"
+	"linkcast/telemetry"
 )
 
 func serveJSON[T any](source status.Source, answer func(*request) (T, error)) http.HandlerFunc {
@@ -122,7 +123,10 @@ func getHistory(r *request) (historyJSON, error) {
 	if err != nil {
 		return historyJSON{}, err
 	}
-	h, err := r.history(link.ID, span, r.snapshot.Grid.Steps(step))
+	// Means end on the clock's marks, or the heat map's hours would shift with the time of asking.
+	group := r.snapshot.Grid.Steps(step)
+	whole := features.Grid{Step: time.Duration(group) * r.snapshot.Grid.Step}
+	h, err := r.history(link.ID, whole.End(whole.Slot(telemetry.At(r.origin())+1)-1).Time(), span, group)
 	if err != nil {
 		return historyJSON{}, err
 	}

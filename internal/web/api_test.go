@@ -101,6 +101,7 @@ func TestHistoryKeepsGapsAndAveragesSteps(t *testing.T) {
 	for query, want := range map[string]string{
 		"&range=30m":          `{"first":"2026-03-04T18:35:00Z","step_s":300,"rate_bps":[null,7,null,null,2000000000,4000000000],`,
 		"&range=30m&step=10m": `{"first":"2026-03-04T18:40:00Z","step_s":600,"rate_bps":[7,null,3000000000],"capacity_bps":[null,null,null],`,
+		"&range=45m&step=45m": `{"first":"2026-03-04T18:45:00Z","step_s":2700,"rate_bps":[7],`,
 	} {
 		if got := get(t, Handler(source), "api/v1/history"+linkQuery(busy)+query, http.StatusOK); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gives %s", query, got)

@@ -22,7 +22,9 @@ type event struct {
 func pastEvents(record *status.Record, now telemetry.Millis) []event {
 	from := now.Add(-status.ScoreWindow)
 	var events []event
-	for i, episode := range record.Episodes {
+	// The score also leaves out a first episode that began as the watch did.
+	missed := record.Score.Missed
+	for i, episode := range slices.Backward(record.Episodes) {
 		quietFrom := from
 		if i > 0 {
 			quietFrom = max(from, record.Episodes[i-1].End)
@@ -35,7 +37,8 @@ func pastEvents(record *status.Record, now telemetry.Millis) []event {
 		switch {
 		case score.Caught > 0:
 			e.Outcome, e.Story = label{"Caught", "good"}, e.Story+"; warned "+look.Duration(score.MedianLead())+" ahead"
-		case score.Missed > 0:
+		case score.Missed > 0 && missed > 0:
+			missed--
 			e.Outcome, e.Story = label{"Missed", "bad"}, e.Story+"; no warning came "+look.Duration(alerting.MinLead)+" or more ahead"
 		default:
 			e.Outcome, e.Story = label{"Not scored", "plain"}, e.Story+"; there was no quiet time to warn in"

@@ -23,10 +23,10 @@ type history struct {
 	group       int
 }
 
-// history reads the span up to the snapshot's time, rounded up to whole groups.
-func (r *request) history(id telemetry.LinkID, span time.Duration, group int) (*history, error) {
+// history reads the span up to end, rounded up to whole groups.
+func (r *request) history(id telemetry.LinkID, end time.Time, span time.Duration, group int) (*history, error) {
 	h := &history{grid: r.snapshot.Grid, group: group}
-	h.last = h.grid.Slot(telemetry.At(r.origin()))
+	h.last = h.grid.Slot(telemetry.At(end))
 	groups := (h.grid.Steps(span) + group - 1) / group
 	h.first = h.last - features.Slot(groups*group) + 1
 	var err error

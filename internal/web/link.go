@@ -81,7 +81,7 @@ func linkPage(r *request) (*linkBody, error) {
 	if group > 1 {
 		body.PeaksOf = time.Duration(group) * r.snapshot.Grid.Step
 	}
-	h, err := r.history(link.ID, span, group)
+	h, err := r.history(link.ID, r.origin(), span, group)
 	if body.HistoryError = err; err == nil {
 		body.Traffic, body.Loss = linkCharts(link, h, r.snapshot.Horizons)
 	}

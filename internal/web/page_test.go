@@ -6,13 +6,14 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"linkcast/alerting"
 	"linkcast/internal/status"
+	"linkcast/internal/testenv"
 	"linkcast/telemetry"
 )
 
@@ -83,6 +84,14 @@ func TestPagesSayWhatIsGoingOn(t *testing.T) {
 	}
 }
 
+func TestAnEpisodeUnderWayAtTheStartIsNoMiss(t *testing.T) {
+	record, now := &status.Record{Episodes: []alerting.Span{hoursAgo(1, 0)}}, telemetry.At(origin)
+	record.Score = alerting.Judge(record.Episodes, nil, record.Episodes[0].Start, now)
+	if events := pastEvents(record, now); len(events) != 1 || events[0].Outcome.Text != "Not scored" {
+		t.Errorf("got %v", events)
+	}
+}
+
 func TestEventsAgreeWithTheScore(t *testing.T) {
 	var got []string
 	for _, e := range pastEvents(busyRecord(), telemetry.At(origin)) {
@@ -120,14 +129,6 @@ func TestOnlyReadingIsAllowed(t *testing.T) {
 	}
 }
 
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 func BenchmarkAt200000Links(b *testing.B) {
 	source := newFleet(200_000)
 	handler := Handler(source)
@@ -138,11 +139,11 @@ func BenchmarkAt200000Links(b *testing.B) {
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			b.ReportAllocs()
-			before := cpuTime(b)
+			before := testenv.CPUTime()
 			for b.Loop() {
 				get(b, handler, c[1], http.StatusOK)
 			}
-			b.ReportMetric(1000*(cpuTime(b)-before).Seconds()/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(1000*(testenv.CPUTime()-before).Seconds()/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

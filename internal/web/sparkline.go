@@ -26,7 +26,7 @@ func (r *request) sparkSpan() time.Duration {
 }
 
 func (r *request) sparkline(link *status.Link) (*sparkline, error) {
-	h, err := r.history(link.ID, r.sparkSpan(), max(r.snapshot.Grid.Steps(r.sparkSpan())/sparkPoints, 1))
+	h, err := r.history(link.ID, r.origin(), r.sparkSpan(), max(r.snapshot.Grid.Steps(r.sparkSpan())/sparkPoints, 1))
 	if err != nil {
 		return nil, err
 	}

@@ -81,6 +81,9 @@ func Number(value float64) string {
 	if !known(value) {
 		return Unknown
 	}
+	if value > 0 && value < 1e-4 {
+		return "<0.0001" // an idle link's rounding errors would widen a whole column
+	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
 	if math.Abs(rounded) < 1e4 {
 		return strconv.FormatFloat(rounded, 'f', -1, 64)

@@ -8,7 +8,7 @@ import (
 
 func TestNumber(t *testing.T) {
 	for value, want := range map[float64]string{
-		0: "0", 0.012345: "0.0123", 45.64: "45.6", 1234: "1230", 9999: "10 k", 999_999: "1 M", 7.891e9: "7.89 G", math.Inf(1): Unknown,
+		0: "0", 3e-10: "<0.0001", 0.012345: "0.0123", 45.64: "45.6", 1234: "1230", 9999: "10 k", 999_999: "1 M", 7.891e9: "7.89 G", math.Inf(1): Unknown,
 	} {
 		if got := Number(value); got != want {
 			t.Errorf("Number(%v) is %q, want %q", value, got, want)
