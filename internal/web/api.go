@@ -171,22 +171,24 @@ func listDevices(r *request) (deviceListJSON, error) {
 }
 
 type statusJSON struct {
-	Now      *time.Time   `json:"now"`
-	Time     *time.Time   `json:"time"`
-	Interval float64      `json:"interval_s"`
-	Loading  float64      `json:"loading"`
-	Demo     bool         `json:"demo"`
-	Links    linkCounts   `json:"links"`
-	Devices  deviceCounts `json:"devices"`
-	Alerts   int          `json:"alerts"`
-	Score    scoreJSON    `json:"score"`
+	Now       *time.Time   `json:"now"`
+	Time      *time.Time   `json:"time"`
+	Interval  float64      `json:"interval_s"`
+	Loading   float64      `json:"loading"`
+	Demo      bool         `json:"demo"`
+	Links     linkCounts   `json:"links"`
+	Devices   deviceCounts `json:"devices"`
+	Alerts    int          `json:"alerts"`
+	Score     scoreJSON    `json:"score"`
+	ScoredFor float64      `json:"scored_for_s"`
 }
 
 func getStatus(r *request) (statusJSON, error) {
 	s := r.snapshot
 	return statusJSON{
 		Now: moment(r.now), Time: moment(s.Time), Interval: s.Grid.Step.Seconds(), Loading: s.Loading, Demo: s.Demo,
-		Links: countLinks(s.Links), Devices: countDevices(r.source.Devices()), Alerts: len(s.Alerts), Score: newScoreJSON(s.Score),
+		Links: countLinks(s.Links), Devices: countDevices(r.source.Devices()), Alerts: len(s.Alerts),
+		Score: newScoreJSON(s.Score), ScoredFor: s.ScoredFor.Seconds(),
 	}, nil
 }
 

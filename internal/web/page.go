@@ -48,16 +48,15 @@ func (f *frame[T]) Ago(t time.Time) string {
 
 func parsePage(name string) *template.Template {
 	return template.Must(template.New("layout.html").Funcs(look.Funcs()).Funcs(template.FuncMap{
-		"linkPath":    status.LinkPath,
-		"scoreWindow": func() time.Duration { return status.ScoreWindow },
-		"scorecard":   func(s alerting.Score) scorecard { return scorecard{s} },
-		"alertLabel":  labelAlert,
-		"chance":      formatChance,
-		"strained":    strained,
-		"recovering":  recovering,
-		"isDown":      isDown,
-		"over":        func(a, b float64) float64 { return a / b },
-		"complement":  func(share float64) float64 { return 1 - share },
+		"linkPath":   status.LinkPath,
+		"scorecard":  func(s alerting.Score) scorecard { return scorecard{s} },
+		"alertLabel": labelAlert,
+		"chance":     formatChance,
+		"strained":   strained,
+		"recovering": recovering,
+		"isDown":     isDown,
+		"over":       func(a, b float64) float64 { return a / b },
+		"complement": func(share float64) float64 { return 1 - share },
 	}).ParseFS(templateFiles, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 }
 
