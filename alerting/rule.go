@@ -17,7 +17,7 @@ type Rule struct {
 }
 
 // DefaultRule applies where the operator sets no other.
-var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.23}
+var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.22}
 
 // Link describes a link under this rule to the forecaster.
 func (r Rule) Link(id telemetry.LinkID, chosen bool) forecast.Link {
@@ -25,10 +25,10 @@ func (r Rule) Link(id telemetry.LinkID, chosen bool) forecast.Link {
 }
 
 // A warning is a claim about the next MaxLead, and stands that long. It is then
-// renewed or closed, by the chance as a share of the rule's. Once an episode has
-// borne it out, that happens when the calm after the episode is over.
+// renewed if the chance would open one, and closed if not.
 const (
-	renewShare        = 0.85
+	// Once an episode has borne it out, that is decided when the calm after the
+	// episode is over, and this share of the rule's chance is enough.
 	afterEpisodeShare = 0.6
 
 	// It closes early only if the chance stays under this share for resolveAfter.
@@ -75,7 +75,7 @@ func (w *Watch) resting(t telemetry.Millis) bool {
 
 // review decides whether the open warning stays, given the chance as a share of the rule's.
 func (w *Watch) review(t telemetry.Millis, step time.Duration, over bool, share float64) {
-	needed := renewShare
+	needed := 1.0
 	if !w.Episodes.Quiet(t) {
 		w.Review, needed = w.Episodes.Found[len(w.Episodes.Found)-1].End.Add(Calm+time.Second), afterEpisodeShare
 	}

@@ -166,13 +166,23 @@ func (h *History) From(value float64, change float32) float64 {
 
 // Snap moves a forecast to the nearest value that the link can report. That
 // matters for sources that give whole percentages, and does nothing to others.
-func (h *History) Snap(value float64) float64 {
+func (h *History) Snap(value float64) float64 { return h.onScale(value, math.RoundToEven) }
+
+// Edge moves a limit to halfway between the values that the link can report on
+// either side of it. Limits that the same readings reach then look the same.
+func (h *History) Edge(limit float64) float64 {
+	const rounding = 1e-4
+	return h.onScale(limit, func(steps float64) float64 { return math.Ceil(steps-rounding) - 0.5 })
+}
+
+// onScale rounds a value's distance from the latest, counted in the smallest change yet seen.
+func (h *History) onScale(value float64, round func(steps float64) float64) float64 {
 	const enoughMoves = 48
 	resolution := float64(h.moves.resolution)
 	if resolution == 0 || h.moves.count < enoughMoves {
 		return value
 	}
-	return max(h.last+resolution*math.RoundToEven((value-h.last)/resolution), 0)
+	return max(h.last+resolution*round((value-h.last)/resolution), 0)
 }
 
 func (h *History) level(v float32) float32 { return log(v + h.floor) }

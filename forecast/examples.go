@@ -24,11 +24,10 @@ const (
 // examples is a sample of the past, oldest first.
 type examples struct {
 	level, risk table
-	origins     []origin  // for each row of level
-	baselines   []float32 // for each row of level: Smoothed, then Seasonal at each horizon, in Units
-	riskOrigins []int32   // for each row of risk, its row of level
-	distances   []float32 // for each row of risk, the value of the inputs that wait for placePeaks
-	discards    int       // rows of level after which there were discards
+	origins     []origin   // for each row of level
+	baselines   []float32  // for each row of level: Smoothed, then Seasonal at each horizon, in Units
+	questions   []question // for each row of risk
+	discards    int        // rows of level after which there were discards
 }
 
 // table is one network's examples.
@@ -47,6 +46,13 @@ func (t *table) firstRows(n int) sae.Examples {
 	e := t.Examples
 	e.X, e.Y, e.Weights = t.x.Head(n), e.Y.Slice(0, n), e.Weights[:n]
 	return e
+}
+
+// question is what a row of risk asks.
+type question struct {
+	origin   int32   // its row of level
+	distance float32 // the value of the inputs that wait for placePeaks
+	actual   bool    // whether it is about the link's own threshold, and that is not yet held
 }
 
 // origin is what it takes to turn a row's errors back into the target's unit.
@@ -175,13 +181,14 @@ func (sm *sampler) addRiskRows(l *link, m *features.Moment, troubled bool, peaks
 	}
 	y := &sm.risk.Y
 	for range int(sm.thresholds + sm.rng.Float64()) {
-		// Discards raise the load towards the capacity, so the real threshold has lessons of its own.
+		// The real threshold has lessons of its own, as where discards raise the load towards the capacity.
 		limit := float32(l.limit())
-		if share := 0.1 + 0.5*float64(btoi(troubled)); !(limit > 0 && l.sensors.CountsDiscards() && sm.rng.Float64() < share) {
+		actual := limit > 0 && sm.rng.Float64() < 0.1+0.3*float64(btoi(troubled))
+		if !actual {
 			limit = sm.makeUpLimit(l)
 		}
 		sm.riskRow = sm.appendRisk(sm.riskRow[:0], l, m, limit)
-		sm.distances = append(sm.distances, sm.riskRow[0])
+		sm.questions = append(sm.questions, question{int32(len(sm.origins) - 1), sm.riskRow[0], actual && l.peaks.Held() < limit})
 		sm.risk.x.Append(sm.riskRow)
 		for _, peak := range peaks {
 			if peak >= 0 {
@@ -191,7 +198,6 @@ func (sm *sampler) addRiskRows(l *link, m *features.Moment, troubled bool, peaks
 		}
 		y.Data = append(y.Data, discards)
 		y.Rows++
-		sm.riskOrigins = append(sm.riskOrigins, int32(len(sm.origins)-1))
 	}
 }
 

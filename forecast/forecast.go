@@ -60,6 +60,7 @@ type Forecast struct {
 
 	// Peak is the highest congestion statistic that the link will hold for its
 	// hold time, starting within the hour. It is NaN without a capacity, as is Chance.
+	// The two agree: with a chance over 10%, High is at or over the threshold, and so on.
 	Peak   Band
 	Chance float64       // that an episode begins, or goes on, within the hour
 	Soon   time.Duration // if one begins within two hours, when it most likely will; 0 if now

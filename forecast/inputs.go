@@ -20,6 +20,7 @@ var (
 )
 
 const (
+	hourSpan     = 2 // where the hour lies in riskSpans
 	numQuantiles = 3
 	peakOutputs  = numQuantiles * len(peakSpans)
 	riskOutputs  = len(riskSpans) + 1 // the last is the chance of discards
@@ -102,6 +103,7 @@ func appendPeers(x []float32, l *link, g *group) []float32 {
 // The first peakOutputs of them wait for placePeaks.
 func (r *reader) appendRisk(x []float32, l *link, m *features.Moment, limit float32) []float32 {
 	const outOfReach = 300 // Units; an idle link would otherwise lie far outside all that was learnt
+	limit = float32(l.rate.Edge(float64(limit)))
 	distance := min(max(l.rate.Change(limit)/l.rate.Unit(), -outOfReach), outOfReach)
 	for range peakOutputs {
 		x = append(x, -distance)

@@ -23,6 +23,7 @@ type Model struct {
 	level, risk   network
 	whole         *wholeFleet  // for the Fleet kind
 	widths        [][2]float32 // for each horizon, what calibrates the band below and above the median
+	correction    correction   // of the chances of an episode
 }
 
 // Summary says what a model was trained on and how well it did.
@@ -112,11 +113,12 @@ type modelFile struct {
 	Risk          network      `json:"risk"`
 	Whole         *wholeFleet  `json:"whole,omitempty"`
 	Widths        [][2]float32 `json:"widths"`
+	Correction    correction   `json:"correction"`
 }
 
 // Save writes the model.
 func (m *Model) Save(w io.Writer) error {
-	body, err := json.Marshal(modelFile{m.Summary, m.inputsVersion, m.level, m.risk, m.whole, m.widths})
+	body, err := json.Marshal(modelFile{m.Summary, m.inputsVersion, m.level, m.risk, m.whole, m.widths, m.correction})
 	if err != nil {
 		return err
 	}
@@ -146,7 +148,7 @@ func Load(r io.Reader) (*Model, error) {
 	if err := json.Unmarshal(body, &file); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
-	m := &Model{file.Summary, file.InputsVersion, file.Level, file.Risk, file.Whole, file.Widths}
+	m := &Model{file.Summary, file.InputsVersion, file.Level, file.Risk, file.Whole, file.Widths, file.Correction}
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}

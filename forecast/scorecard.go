@@ -58,7 +58,8 @@ func (o offset) value() float32 { return math.Float32frombits(uint32(o) << 16) }
 // queue is where in scorecard.pending one horizon's forecasts wait.
 type queue struct {
 	first, room int
-	stride      int64 // a forecast is kept every so many slots
+	stride      int64   // a forecast is kept every so many slots
+	pace        float32 // at which widths move
 }
 
 // addQueue lays out the next horizon's queue.
@@ -66,6 +67,7 @@ func (s *setting) addQueue(horizon time.Duration) {
 	ahead, room := s.Grid.Steps(horizon), min(max(int(horizon.Hours()), fewestPending), mostPending)
 	stride := (ahead + room - 1) / room
 	q := queue{first: s.pending, room: (ahead + stride - 1) / stride, stride: int64(stride)}
+	q.pace = 0.04 * float32(min(math.Sqrt(farness(horizon)), 3)) // far horizons have few checks to learn from
 	s.queues, s.pending = append(s.queues, q), s.pending+q.room
 }
 
@@ -119,9 +121,10 @@ func (c *scorecard) check(queues []queue, slot features.Slot, actual, limit floa
 		if c.modelled {
 			haste /= 4
 		}
-		rate := 0.04 + haste
+		rate := q.pace + haste
 		for side, missed := range [2]bool{move < p.low.value(), move > p.high.value()} {
-			h.widths[side] = min(max(h.widths[side]*(1+rate*(float32(btoi(missed))-missShare)), 0.05), 20)
+			growth := rate * (float32(btoi(missed)) - missShare) // in the width's logarithm
+			h.widths[side] = min(max(h.widths[side]*(1+growth+growth*growth/2), 0.05), 20)
 		}
 	}
 }

@@ -189,9 +189,9 @@ func (t *trainer) recipe(x sae.Inputs, hidden []int, target sae.Target, targets 
 func (t *trainer) trainRisk(ctx context.Context) (err error) {
 	next, peaks := 0, make([]float32, peakOutputs)
 	t.model.level.predict(t.level.X, 0, func(row int, levels []float32) {
-		for ; next < len(t.riskOrigins) && int(t.riskOrigins[next]) == row; next++ {
+		for ; next < len(t.questions) && int(t.questions[next].origin) == row; next++ {
 			for i := range peaks {
-				peaks[i] = t.distances[next]
+				peaks[i] = t.questions[next].distance
 			}
 			t.placePeaks(peaks, levels)
 			t.risk.x.Set(next, peaks)
@@ -204,5 +204,9 @@ func (t *trainer) trainRisk(ctx context.Context) (err error) {
 		return err
 	}
 	r.tuning.Noise = 0 // thinned inputs teach a caution that whole ones do not call for
-	return r.polish(ctx, &t.model.risk, t.risk.Examples)
+	if err := r.polish(ctx, &t.model.risk, t.risk.Examples); err != nil {
+		return err
+	}
+	t.model.correction = t.fitCorrection()
+	return nil
 }

@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"linkcast/features"
@@ -159,20 +158,28 @@ func (w *worker) setRisk(f *Forecast, i int, l *link, modelled bool) {
 		for q := range peak {
 			peak[q] = levels[len(levels)-peakOutputs+q] * l.rate.Unit() * w.peakStretch()
 		}
-		copy(chances[:], w.risk.outputs.Row(i))
+		for j := range chances {
+			chances[j] = w.model.correction.apply(w.risk.outputs.Row(i)[j])
+		}
 	} else {
 		peak, chances = w.guessRisk(l, w.hunches[i].rise)
-	}
-	share := func(move float32) float64 { return min(l.rate.After(move)/l.sensors.Capacity(), 1) }
-	f.Peak = Band{share(peak[0]), share(peak[1]), share(peak[2])}
-	if l.peaks.Held() >= float32(limit) {
-		f.Chance = 1
-		return
 	}
 	for j := 1; j < len(chances); j++ {
 		chances[j] = max(chances[j], chances[j-1])
 	}
-	f.Chance, f.Soon = float64(chances[slices.Index(riskSpans[:], time.Hour)]), medianWait(chances)
+	if f.Chance = 1; l.peaks.Held() < float32(limit) {
+		f.Chance, f.Soon = float64(chances[hourSpan]), medianWait(chances)
+	}
+	// Peak and Chance describe one quantity. Where they disagree on which side of
+	// the threshold a point lies, the chance is the one that was trained to know.
+	point := func(q int) float64 {
+		share := min(l.rate.After(peak[q])/l.sensors.Capacity(), 1)
+		if f.Chance > float64(1-quantiles[q]) {
+			return max(share, l.Threshold)
+		}
+		return min(share, l.Threshold)
+	}
+	f.Peak = Band{point(0), point(1), point(2)}
 }
 
 // guessRisk stands in for the model: the link goes on from the load that it

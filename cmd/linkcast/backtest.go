@@ -74,7 +74,7 @@ every later step, using only what was known at that step.`,
 	cmd.MarkFlagsMutuallyExclusive("config", "capacity")
 	flags.Var(&f.threshold, "threshold", "congestion at which an episode begins")
 	flags.DurationVar(&f.hold, "hold", alerting.DefaultRule.Hold, "how long the threshold must be held to make an episode")
-	flags.Var(&f.chance, "chance", "chance of an episode at which a warning opens")
+	flags.Var(&f.chance, "chance", "chance of an episode within the hour at which a warning opens")
 	flags.DurationVar(&f.retrain, "retrain", 0, "train again this often on the way, as the daemon does every 24h (default: never)")
 	flags.Uint64Var(&f.config.Seed, "seed", forecast.DefaultSeed, "the same input and seed give the same output")
 	flags.TextVar(&f.config.Kind, "model", forecast.Shared, "form of the model: `shared|fleet`")
