@@ -29,6 +29,8 @@ type Plan struct {
 	Config forecast.Config
 	Source features.Source
 	Links  []Link
+	// OwnUnit says that rates are as their files had them, which need not be bit/s.
+	OwnUnit bool
 
 	// The history runs from First to Last. The model is fitted on the slots
 	// before TestFrom, and forecasts are made from that one on.
@@ -39,11 +41,6 @@ type Plan struct {
 	Predictions, Warnings io.Writer // CSV; nil if not wanted
 	// Progress, if not nil, is told now and then how many slots have been replayed.
 	Progress func(done int)
-}
-
-// DefaultTestFrom leaves the last quarter of a history for the test.
-func DefaultTestFrom(first, last features.Slot) features.Slot {
-	return last + 1 - max((last-first+1)/4, 1)
 }
 
 // replay is a backtest under way.

@@ -20,6 +20,7 @@ const (
 // Report is the result of a backtest. It holds no NaN: what is unknown is nil.
 type Report struct {
 	Target      features.Sensor `json:"target"`
+	Unit        string          `json:"unit,omitempty"` // of errors and traces; empty where rates may be in the files' own
 	StepSeconds float64         `json:"step_s"`
 	From        time.Time       `json:"from"`
 	TestFrom    time.Time       `json:"test_from"`
@@ -56,7 +57,7 @@ type Horizon struct {
 	Errors []Errors `json:"errors"`
 }
 
-// Errors are one method's, in the data's unit. Where a method has no answer, last value stands in.
+// Errors are one method's, in the Report's Unit. Where a method has no answer, last value stands in.
 type Errors struct {
 	Method        string   `json:"method"`
 	MAE           float64  `json:"mae"`

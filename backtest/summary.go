@@ -18,6 +18,9 @@ func (r *replay) summarise() *Report {
 	report, grid := &r.report, r.Config.Grid
 	report.Target, report.StepSeconds = r.Config.Target, grid.Step.Seconds()
 	report.From, report.TestFrom, report.To = grid.End(r.First).Time(), grid.End(r.TestFrom).Time(), grid.End(r.Last).Time()
+	if report.Unit = report.Target.Unit(); r.OwnUnit && report.Unit == features.Rate.Unit() {
+		report.Unit = ""
+	}
 	if r.model != nil {
 		report.Model = &r.model.Summary
 	}
@@ -54,7 +57,22 @@ func (r *replay) summarise() *Report {
 	}
 	r.summariseWarnings()
 	r.finishTraces()
+	r.dropUnmeasured()
 	return report
+}
+
+// dropUnmeasured leaves out of the report the links that had nothing to test.
+func (r *replay) dropUnmeasured() {
+	measured := r.report.Links[:0]
+	for i, link := range r.report.Links {
+		if slices.Max(r.links[i].spoke[:]) > 0 || link.Warnings != nil {
+			measured = append(measured, link)
+		}
+	}
+	if dropped := len(r.links) - len(measured); dropped > 0 {
+		r.report.Notes = append(r.report.Notes, fmt.Sprintf("Links left out for having no reading in the test: %d.", dropped))
+	}
+	r.report.Links = measured
 }
 
 func (r *replay) horizons(sums []errorSums) []Horizon {

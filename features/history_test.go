@@ -115,6 +115,9 @@ func TestSnapKeepsToWholeNumbers(t *testing.T) {
 	if a, b := whole.Snap(21.4), fine.Snap(21.4); a != 21 || math.Abs(b-21.4) > 0.02 {
 		t.Errorf("21.4 became %v on whole numbers, and %v on others", a, b)
 	}
+	if a, b, c := whole.Edge(21.1), whole.Edge(22.000001), fine.Edge(21.1); a != 21.5 || b != 21.5 || math.Abs(c-21.1) > 0.02 {
+		t.Errorf("limits that 22 is the first to reach became %v and %v, and 21.1 on other numbers %v", a, b, c)
+	}
 }
 
 func TestHeldLoadIsTheLowestOfAnUnbrokenRun(t *testing.T) {

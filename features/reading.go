@@ -38,6 +38,19 @@ var sensorNames = []string{
 
 func (s Sensor) String() string { return sensorNames[s] }
 
+// Unit returns what the sensor's values are in.
+func (s Sensor) Unit() string {
+	switch s {
+	case Rate, Capacity, ReverseRate:
+		return "bit/s"
+	case Queue:
+		return "packets"
+	case CPU, Memory:
+		return "percent"
+	}
+	return "packets/s"
+}
+
 // MarshalText writes the sensor's name.
 func (s Sensor) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 

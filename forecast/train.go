@@ -53,7 +53,11 @@ func Train(ctx context.Context, config Config, past features.Source, links []Lin
 		first, longest = min(first, l.first), max(longest, l.readings)
 	}
 	if needed := max(min(s.Grid.Steps(leastHistory), s.WarmSlots()), 3*s.lookahead()); longest < needed*9/10 {
-		return Outcome{}, fmt.Errorf("%w: there is %s, and it takes %s", ErrTooLittleHistory, s.span(longest), s.span(needed))
+		had := s.span(longest)
+		if longest == 0 {
+			had = "next to none at the interval"
+		}
+		return Outcome{}, fmt.Errorf("%w: there is %s, and it takes %s", ErrTooLittleHistory, had, s.span(needed))
 	}
 	if current != nil && current.Fits(config) != nil {
 		current = nil

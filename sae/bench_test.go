@@ -1,13 +1,11 @@
-//go:build unix
-
 package sae
 
 import (
 	"math/rand/v2"
 	"slices"
-	"syscall"
 	"testing"
-	"time"
+
+	"linkcast/internal/testenv"
 )
 
 // forecaster returns a model of the forecaster's size, and random examples for it.
@@ -32,21 +30,11 @@ func forecaster(b *testing.B, rows int) (*Model, Examples) {
 	return m, data
 }
 
-// cpuTime returns the process's user and system time, which a busy machine
-// distorts less than the clock.
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 // BenchmarkTrain runs 2 × 750 pretraining and 6,000 fine-tuning steps of 256
 // rows, drawn from more rows than any cache holds.
 func BenchmarkTrain(b *testing.B) {
 	untrained, data := forecaster(b, 1_000_000)
-	start := cpuTime(b)
+	start := testenv.CPUTime()
 	for b.Loop() {
 		m := untrained.Clone()
 		if err := m.Pretrain(b.Context(), data.X, DefaultPretraining()); err != nil {
@@ -56,7 +44,7 @@ func BenchmarkTrain(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric((cpuTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
+	b.ReportMetric((testenv.CPUTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 }
 
 func BenchmarkPredict(b *testing.B) {
@@ -67,9 +55,9 @@ func BenchmarkPredict(b *testing.B) {
 		b.Fatal(err)
 	}
 	w, out := m.NewWorkspace(), NewMatrix(data.X.(Dense).Rows, 12)
-	start := cpuTime(b)
+	start := testenv.CPUTime()
 	for b.Loop() {
 		m.Predict(w, out, data.X.(Dense).Matrix)
 	}
-	b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N*out.Rows), "cpu-ns/row")
+	b.ReportMetric(float64(testenv.CPUTime()-start)/float64(b.N*out.Rows), "cpu-ns/row")
 }

@@ -116,7 +116,7 @@ func (f *backtestFlags) planFiles(cmd *cobra.Command, files []string) (backtest.
 		return backtest.Plan{}, err
 	}
 	f.config.Grid, f.config.Zone = plan.Config.Grid, f.reading.Zone
-	plan.Config = f.config
+	plan.Config, plan.OwnUnit = f.config, len(read.Rates) > 0 && !cmd.Flags().Changed("unit")
 	anyChosen := false
 	for i := range plan.Links {
 		link := &plan.Links[i]
@@ -149,7 +149,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, plan backtest.Plan) error {
 	if err := withFile(f.predictions, &plan.Predictions, withFile(f.warnings, &plan.Warnings, withFile(f.html, &page, replay)))(); err != nil {
 		return err
 	}
-	return output.Print(cmd.OutOrStdout(), *f.format, result, backtestTables(result, f.perLink, *f.format)...)
+	return output.Print(cmd.OutOrStdout(), *f.format, result, f.tables(result)...)
 }
 
 // withFile makes do run with *w writing to path, if there is one. The file appears only if do succeeds.

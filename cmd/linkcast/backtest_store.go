@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"linkcast/internal/daemon"
+	"linkcast/telemetry"
 )
 
 // runStored replays a config's store under that config, but for what the flags say.
@@ -11,6 +12,14 @@ func (f *backtestFlags) runStored(cmd *cobra.Command, w *workspace) error {
 	plan, err := daemon.StoredPlan(cmd.Context(), w.config, w)
 	if err != nil {
 		return err
+	}
+	first, last, err := plan.LatestStretch(cmd.Context())
+	if err != nil {
+		return err
+	}
+	// Only a test that is asked to start before the latest stretch reaches further back.
+	if plan.Last = last; f.testFrom.IsZero() || plan.Config.Grid.Slot(telemetry.At(f.testFrom)) >= first {
+		plan.First = first
 	}
 	given := cmd.Flags().Changed
 	plan.Config.Seed, plan.Config.Target = f.config.Seed, f.config.Target

@@ -15,9 +15,9 @@ import (
 	"linkcast/telemetry"
 )
 
-// backtestTables lays out a report. CSV has room for one table, and gets the errors.
-func backtestTables(report *backtest.Report, perLink bool, format output.Format) []output.Table {
-	errors := errorsTable(report)
+// tables lays out a report. CSV has room for one table, and gets the errors.
+func (f *backtestFlags) tables(report *backtest.Report) []output.Table {
+	errors, perLink, format := errorsTable(report), f.perLink, *f.format
 	if perLink && format == output.AsCSV {
 		return []output.Table{linkErrorsTable(report)}
 	}
@@ -29,7 +29,11 @@ func backtestTables(report *backtest.Report, perLink bool, format output.Format)
 		tables = append(tables, linksTable(report))
 	}
 	if len(report.Warnings) == 0 {
-		return append(tables, output.Table{Title: "No link has a capacity, so there are no warnings to score: see --capacity."})
+		remedy := "--capacity"
+		if f.configPath != "" {
+			remedy = "'capacities' in the config"
+		}
+		return append(tables, output.Table{Title: "No link has a capacity, so there are no warnings to score: see " + remedy + "."})
 	}
 	tables = append(tables, warningsTable(report.Warnings))
 	if len(report.Reliability) > 0 {
@@ -62,7 +66,11 @@ func backtestHeading(report *backtest.Report) string {
 var errorsHeader = []string{"horizon", "method", "mae", "vs_last_value", "mae_points", "rmse", "mre", "in_band", "forecasts", "zero_actuals"}
 
 func errorsTable(report *backtest.Report) output.Table {
-	table := output.Table{Title: "Errors in " + report.Target.String() + " (points are percent of capacity; MRE leaves out zero actuals)", Header: errorsHeader}
+	title := "Errors in " + report.Target.String()
+	if report.Unit != "" {
+		title += ", in " + report.Unit
+	}
+	table := output.Table{Title: title + " (points are percent of capacity; MRE leaves out zero actuals)", Header: errorsHeader}
 	addErrors(&table, report.Horizons)
 	return table
 }

@@ -1,0 +1,69 @@
+package backtest
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"linkcast/features"
+	"linkcast/telemetry"
+)
+
+// DefaultTestFrom leaves the last quarter of a history for the test.
+func DefaultTestFrom(first, last features.Slot) features.Slot {
+	return last + 1 - max((last-first+1)/4, 1)
+}
+
+// LatestStretch returns the part of the plan's span that has rates on its grid,
+// back to the last break of some weeks. A store's span may be far longer,
+// through coarse history or an import of other years.
+func (p *Plan) LatestStretch(ctx context.Context) (first, last features.Slot, err error) {
+	pageSlots, found := features.Slot(p.Config.WarmSlots()), false
+	var newest, oldest features.Slot // the ends of the last and first page with a rate
+	for end := p.Last; end >= p.First; end -= pageSlots {
+		from, to, err := p.rated(ctx, end-pageSlots+1, end, false)
+		if err != nil {
+			return 0, 0, err
+		}
+		if from <= to && !found {
+			newest, found = end, true
+		}
+		if from <= to {
+			oldest = end
+		} else if found {
+			break
+		}
+	}
+	if !found {
+		return 0, 0, fmt.Errorf("no link has a rate at the interval of %s: coarser history cannot be replayed", telemetry.FormatDuration(p.Config.Grid.Step))
+	}
+	if first, _, err = p.rated(ctx, oldest-pageSlots+1, oldest, true); err == nil {
+		_, last, err = p.rated(ctx, newest-pageSlots+1, newest, true)
+	}
+	return first, last, err
+}
+
+// rated returns the first and last slot within from and to in which a link has
+// a rate; first is after last if none has. Unless exact, one link is enough.
+func (p *Plan) rated(ctx context.Context, from, to features.Slot, exact bool) (first, last features.Slot, err error) {
+	source := p.Source
+	if skimmer, ok := source.(features.Skimmer); ok {
+		source = skimmer.Skim(math.MaxInt64)
+	}
+	first, last = to+1, from-1
+	for _, link := range p.Links {
+		if first <= last && !exact || first == from && last == to {
+			break
+		}
+		series, err := source.Series(ctx, link.ID, from, to)
+		if err != nil {
+			return 0, 0, err
+		}
+		for i, rate := range series.Columns[features.Rate] {
+			if slot := series.First + features.Slot(i); rate >= 0 {
+				first, last = min(first, slot), max(last, slot)
+			}
+		}
+	}
+	return first, last, nil
+}
