@@ -3,6 +3,7 @@ package alerting
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -132,6 +133,10 @@ func TestSentence(t *testing.T) {
 	const want = "spine2 Ethernet7 out (to leaf3) may congest in about 25 minutes (72% chance of passing 80% within the hour), reaching up to " +
 		"92%, from 61% of 10 Gbit/s now; in the last 12 days warnings on this link caught 5 of 6 episodes, with 2 false."
 	if got := s.Expected(); got != want {
+		t.Errorf("got %q", got)
+	}
+	s.Chance, s.Soon, s.Peak = 0.31, 75*time.Minute, 0.79
+	if got := s.Expected(); !strings.Contains(got, "in an hour or so (31% chance of passing 80% within the hour), reaching up to 80%") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -27,12 +27,19 @@ type Situation struct {
 // Expected is the sentence of a CongestionExpected alert.
 func (s *Situation) Expected() string {
 	when := "at any moment"
-	if soon := s.Soon.Round(5 * time.Minute); soon > 0 {
+	if soon := s.Soon.Round(5 * time.Minute); soon >= time.Hour {
+		when = "in an hour or so"
+	} else if soon > 0 {
 		when = "in about " + inWords(soon)
+	}
+	// The peak is a 90% point, and comes from another output than the chance: they must not contradict each other.
+	peak := s.Peak
+	if s.Chance >= 0.1 {
+		peak = max(peak, s.Threshold)
 	}
 	chance := telemetry.FormatShare(min(s.Chance, 0.99)) // a forecast is never certain
 	return fmt.Sprintf("%s may congest %s (%s chance of passing %s within the hour), reaching up to %s, from %s now%s; %s.",
-		s.name(), when, chance, telemetry.FormatShare(s.Threshold), telemetry.FormatShare(s.Peak), s.level(), s.discarding(), s.record())
+		s.name(), when, chance, telemetry.FormatShare(s.Threshold), telemetry.FormatShare(peak), s.level(), s.discarding(), s.record())
 }
 
 // Congested is the sentence of a CongestedNow alert.
