@@ -1,8 +1,11 @@
 package telemetry
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -30,12 +33,24 @@ type Pattern struct {
 
 // UnmarshalText compiles a pattern.
 func (p *Pattern) UnmarshalText(text []byte) error {
-	if _, err := regexp.Compile(string(text)); err != nil {
-		return fmt.Errorf("%q is no regular expression (write .* for \"anything\"): %w", text, err)
+	tree, err := syntax.Parse(string(text), syntax.Perl)
+	if err == nil && hasWildcard(tree) {
+		err = errors.New("a * here only repeats the character before it")
+	}
+	if err != nil {
+		return fmt.Errorf("%q must be a regular expression (write .* for \"anything\"): %w", text, err)
 	}
 	compiled, err := regexp.Compile("^(?s:" + string(text) + ")$")
 	*p = Pattern{string(text), compiled}
 	return err
+}
+
+// hasWildcard spots a shell's pattern such as spine*, which would silently match nothing.
+func hasWildcard(tree *syntax.Regexp) bool {
+	if tree.Op == syntax.OpStar && tree.Sub[0].Op == syntax.OpLiteral && len(tree.Sub[0].Rune) == 1 && tree.Sub[0].Rune[0] != ' ' {
+		return true
+	}
+	return slices.ContainsFunc(tree.Sub, hasWildcard)
 }
 
 func (p Pattern) String() string { return p.text }
