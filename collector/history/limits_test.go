@@ -11,17 +11,18 @@ import (
 func TestOversizedFilesAreRefused(t *testing.T) {
 	var bomb bytes.Buffer
 	zipped := gzip.NewWriter(&bomb)
-	_, _ = zipped.Write([]byte(strings.Repeat("1706695200,1\n", 100_000)))
+	_, _ = zipped.Write([]byte(strings.Repeat("1706695200,1,2,3,4,5\n", 100_000)))
 	_ = zipped.Close()
 	var header bytes.Buffer
 	zipped.Reset(&header)
-	_, _ = zipped.Write([]byte("time,a\n"))
+	_, _ = zipped.Write([]byte("time,a,b,c,d,e\n"))
 	_ = zipped.Close()
 
 	const dump = "<rrd><step>1</step><lastupdate>1706695200</lastupdate>"
 	const archive = "<cf>AVERAGE</cf><pdp_per_row>1</pdp_per_row><v>1</v></row></rra>"
 	for want, text := range map[string]string{
 		"unpacks to over 200 times":     header.String() + strings.Repeat(bomb.String(), 40),
+		"unexpected EOF":                header.String() + bomb.String()[:bomb.Len()/2],
 		"longer than 32 MiB: export it": `{"data":[` + strings.Repeat(" ", 33<<20),
 		"exceeded max depth":            `{"data":` + strings.Repeat("[", 20_000),
 		"more than 100 archives":        dump + "<name>in</name>" + strings.Repeat(archive, 101),

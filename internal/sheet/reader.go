@@ -96,7 +96,8 @@ func NewReader(in *Input) (*Reader, error) {
 
 // scan reads the file's next row that holds anything.
 func (r *Reader) scan() bool {
-	for r.scanner.Scan() {
+	// After a failed read the scanner would give the part of a row that it has.
+	for r.scanner.Scan() && r.scanner.Err() == nil {
 		r.row = Row{r.nextLine, r.splitter.cells}
 		r.nextLine += r.splitter.lines
 		first := bytes.TrimSpace(r.row.Cells[0])

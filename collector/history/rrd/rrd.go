@@ -255,7 +255,7 @@ func readFetch(in *sheet.Input) (*File, error) {
 	var x xport
 	var last []byte
 	scanner := bufio.NewScanner(in)
-	for line := 1; scanner.Scan(); line++ {
+	for line := 1; scanner.Scan() && scanner.Err() == nil; line++ {
 		cells := bytes.Fields(scanner.Bytes())
 		if x.columns == nil {
 			for _, name := range cells {
