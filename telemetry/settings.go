@@ -35,10 +35,10 @@ type Pattern struct {
 func (p *Pattern) UnmarshalText(text []byte) error {
 	tree, err := syntax.Parse(string(text), syntax.Perl)
 	if err == nil && hasWildcard(tree) {
-		err = errors.New("a * here only repeats the character before it")
+		err = errors.New("it looks like a shell pattern, but here * only repeats the character before it")
 	}
 	if err != nil {
-		return fmt.Errorf("%q must be a regular expression (write .* for \"anything\"): %w", text, err)
+		return fmt.Errorf("%q is no regular expression (write .* for \"anything\"): %w", text, err)
 	}
 	compiled, err := regexp.Compile("^(?s:" + string(text) + ")$")
 	*p = Pattern{string(text), compiled}
