@@ -69,7 +69,7 @@ func forSlack(alerts []alerting.Alert) slackMessage {
 	for _, alert := range alerts {
 		text := alert.Summary
 		if !alert.Resolved.IsZero() {
-			text = "Resolved: " + alert.Subject.String()
+			text = "Resolved: " + alert.String()
 			cameTrue := func(a alerting.Alert) bool {
 				return a.Kind == alerting.CongestedNow && a.Link == alert.Link && a.Resolved.IsZero()
 			}

@@ -107,11 +107,11 @@ func (d *Daemon) review(tracksChanged bool) {
 	for _, alert := range changed {
 		switch {
 		case alert.Withheld != "":
-			d.log.Debug("alert not sent", "alert", alert.Subject.String(), "because", alert.Withheld)
+			d.log.Debug("alert not sent", "alert", alert.String(), "because", alert.Withheld)
 		case alert.Resolved.IsZero():
 			d.log.Warn(alert.Summary, "alert", alert.Kind)
 		default:
-			d.log.Info("resolved " + alert.Subject.String())
+			d.log.Info("resolved " + alert.String())
 		}
 	}
 }

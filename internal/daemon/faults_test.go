@@ -2,18 +2,23 @@ package daemon
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"linkcast/alerting"
 	"linkcast/internal/testenv"
+	"linkcast/store/storetest"
 	"linkcast/telemetry"
 )
 
@@ -115,6 +120,40 @@ func TestAlertsGoOnWhileTheServerIsDown(t *testing.T) {
 	hook.expect(r, "CongestedNow firing")
 	r.ticks(6, port.at(0.1))
 	hook.expect(r, "CongestedNow firing", "CongestedNow resolved")
+}
+
+func TestHistoryIsLoadedOnceAHangingServerAnswers(t *testing.T) {
+	influx, err := url.Parse(storetest.StartInfluxDB(t).URL)
+	var hanging atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hanging.Load() && strings.HasSuffix(r.URL.Path, "/query") {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+			return
+		}
+		httputil.NewSingleHostReverseProxy(influx).ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	r := newRig(t, fmt.Sprintf("storage: {influxdb: {url: %q, database: %s, username: %s, password: %q}}",
+		server.URL, storetest.Database, storetest.Username, storetest.Password))
+	r.must(err)
+	polled, stored := newPort("Gi1", ""), newPort("Gi2", "")
+	r.open().importPast(12, polled.at(0.1))
+	r.importPast(12, stored.at(0.1))
+	r.must(r.Close())
+
+	hanging.Store(true)
+	r.set(monday.Add(step))
+	r.must(r.open().takePolled(t.Context(), polled.at(0.1)(telemetry.At(monday.Add(step / 2)))[0]))
+	if links := r.start().Snapshot().Links; len(links) != 2 || links[0].Bands != nil {
+		t.Fatalf("while it hangs: %+v", links)
+	}
+	hanging.Store(false)
+	r.tick(silence)
+	// One poll makes no rate, so the forecast is from the history.
+	if shown := r.Snapshot(); len(shown.Links) != 4 || shown.Find(polled.ID.Link(telemetry.Out)).Bands == nil {
+		t.Errorf("once it answers: %+v", shown.Links)
+	}
 }
 
 func TestPolledDeviceIsNotAlsoFollowed(t *testing.T) {

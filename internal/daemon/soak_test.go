@@ -229,8 +229,8 @@ func TestSoak(t *testing.T) {
 		}
 		s.pass(slotsADay - int(s.slotEnd().Sub(monday)/step)%slotsADay)
 	}
-	// The store's cache and memory tables take their time to fill.
-	if late := s.measure(); late.goroutines > early.goroutines+10 || late.files > early.files+20 || late.heapMiB > early.heapMiB+64 {
+	// The caches of the store and the spool, 64 MiB in all, take weeks to fill.
+	if late := s.measure(); late.goroutines > early.goroutines+10 || late.files > early.files+20 || late.heapMiB > early.heapMiB+80 {
 		t.Errorf("grew from %+v to %+v", early, late)
 	}
 	s.mishap("restart")
