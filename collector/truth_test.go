@@ -144,7 +144,14 @@ func pollThrough(t testing.TB, span time.Duration, troubleAt func(since time.Dur
 	}
 	clock.onLeap(noon)
 	result := newAccuracy(f, interval)
-	config := fmt.Sprintf("%sdevices: [{name: %s, address: '%s', snmp: {timeout: 50ms}}]", lab, device.Name, device.SNMP)
+	// Only a device that leaves requests unanswered needs a timeout that a busy machine can trip.
+	timeout := time.Minute
+	for since := time.Duration(0); since < span; since += interval {
+		if faults := troubleAt(since).Faults; faults.Loss > 0 || faults.Silent || faults.RebootEvery > 0 {
+			timeout = 100 * time.Millisecond
+		}
+	}
+	config := fmt.Sprintf("%sdevices: [{name: %s, address: '%s', snmp: {timeout: %s}}]", lab, device.Name, device.SNMP, timeout)
 	start(t, config, Options{Clock: clock, Interval: interval, Sink: result.sink})
 	<-clock.ended
 	if result.worst > 0.01 {

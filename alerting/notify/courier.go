@@ -49,7 +49,15 @@ type courier struct {
 	health Health
 }
 
-// newsOf identifies one change of one alert.
+// storedTold is the content of a courier's file.
+type storedTold struct {
+	Format int                  `json:"format"`
+	Told   map[string]time.Time `json:"told"`
+}
+
+const toldFormat = 1
+
+// newsOf identifies one change of one alert. It is stored, so it is part of toldFormat.
 func newsOf(a *alerting.Alert) string {
 	return fmt.Sprint(a.Subject, " ", a.Opened.UnixMilli(), " ", max(a.Resolved.UnixMilli(), 0))
 }
@@ -57,7 +65,9 @@ func newsOf(a *alerting.Alert) string {
 // recall reads what the receiver has been told. A new one is spared old resolutions.
 func (c *courier) recall() {
 	data, err := os.ReadFile(c.file)
-	if err == nil && json.Unmarshal(data, &c.told) == nil && c.told != nil {
+	var stored storedTold
+	if err == nil && json.Unmarshal(data, &stored) == nil && stored.Format == toldFormat && stored.Told != nil {
+		c.told = stored.Told
 		return
 	}
 	c.told = map[string]time.Time{}
@@ -178,7 +188,7 @@ func (c *courier) markTold(delivered []alerting.Alert) {
 		told[news] = cmp.Or(c.told[news], time.Now())
 	}
 	c.told = told
-	data, err := json.Marshal(told)
+	data, err := json.Marshal(storedTold{toldFormat, told})
 	c.mu.Unlock()
 	if err == nil && changed {
 		err = renameio.WriteFile(c.file, data, 0o600, renameio.WithTempDir(filepath.Dir(c.file)))
