@@ -74,16 +74,6 @@ var fieldNames = [NumFields]string{
 // String returns the field's name, which is RFC 7223's where that has one.
 func (f Field) String() string { return fieldNames[f] }
 
-// ParseField finds a field by the name that String gives.
-func ParseField(name string) (Field, bool) {
-	for f, known := range fieldNames {
-		if known == name {
-			return Field(f), true
-		}
-	}
-	return 0, false
-}
-
 // Octets returns the direction's octet counter.
 func (d Direction) Octets() Field { return [...]Field{InOctets, OutOctets}[d] }
 

@@ -23,7 +23,7 @@ func madeUpMonth(b *testing.B) string {
 		}
 	}
 	var text strings.Builder
-	if err := WriteWide(&text, series); err != nil {
+	if err := writeWide(&text, series); err != nil {
 		b.Fatal(err)
 	}
 	return writeFile(b, "wide.csv", text.String())

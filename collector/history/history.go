@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"linkcast/collector/history/rrd"
@@ -129,7 +131,10 @@ func (r *reading) source(name string) error {
 		return r.server(name)
 	}
 	in, err := sheet.OpenInput(name, r.Options.Options)
-	if err != nil {
+	if at := strings.LastIndexByte(name, '@'); errors.Is(err, fs.ErrNotExist) && at > 0 && strings.Contains(name[:at], ":") {
+		// What comes before the @ may be a password.
+		return fmt.Errorf("there is no file ...%s; if it is a URL, begin it with http:// or https://", name[at:])
+	} else if err != nil {
 		return err
 	}
 	defer in.Close()

@@ -257,7 +257,7 @@ func TestRatesRoundTrip(t *testing.T) {
 			want = append(want, telemetry.RateSeries{Link: link, Label: link.String(), Times: at, Rates: rates, Span: time.Minute, Capacity: 1e9 / 3})
 		}
 		var data, capacities bytes.Buffer
-		if WriteWide(&data, want) != nil || WriteCapacities(&capacities, want) != nil {
+		if writeWide(&data, want) != nil || WriteCapacities(&capacities, want) != nil {
 			rt.Fatal("cannot write")
 		}
 		h, err := Read(t.Context(), []string{writeFile(t, "a.csv", data.String())}, Options{CapacityFile: writeFile(t, "c.csv", capacities.String())})
@@ -329,5 +329,12 @@ func TestSamplesAcrossBatches(t *testing.T) {
 	}}
 	if got := roundTripSamples(t, want, fields); len(got) != 1 || !slices.Equal(got[0].Samples, want[0].Samples) {
 		t.Error("the samples differ")
+	}
+}
+
+func TestURLWithoutItsSchemeKeepsItsPassword(t *testing.T) {
+	_, err := Read(t.Context(), []string{"noc:hunter2@localhost:9090"}, Options{})
+	if err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "http://") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -14,11 +14,11 @@ func prefetchVector(*float32, []int, int, int)                    { panic(noAsse
 func sigmoidVector([]float32)                                     { panic(noAssembly) }
 func tanhVector([]float32)                                        { panic(noAssembly) }
 func expVector([]float32)                                         { panic(noAssembly) }
-func logVector([]float32)                                         { panic(noAssembly) }
-func asinhVector([]float32)                                       { panic(noAssembly) }
-func sigmoidBackwardVector(_, _ []float32)                        { panic(noAssembly) }
-func combineVector(_, _ []float32, _, _ float32)                  { panic(noAssembly) }
-func adamVector(_, _, _, _ []float32, _, _, _, _, _, _ float32)   { panic(noAssembly) }
-func sumSquaresVector(*[64]float32, []float32)                    { panic(noAssembly) }
-func lstmForwardVector(_, _, _, _, _, _, _ []float32)             { panic(noAssembly) }
-func lstmBackwardVector(_, _, _, _, _, _, _, _ []float32)         { panic(noAssembly) }
+
+func asinhVector([]float32)                                     { panic(noAssembly) }
+func sigmoidBackwardVector(_, _ []float32)                      { panic(noAssembly) }
+func combineVector(_, _ []float32, _, _ float32)                { panic(noAssembly) }
+func adamVector(_, _, _, _ []float32, _, _, _, _, _, _ float32) { panic(noAssembly) }
+func sumSquaresVector(*[64]float32, []float32)                  { panic(noAssembly) }
+func lstmForwardVector(_, _, _, _, _, _, _ []float32)           { panic(noAssembly) }
+func lstmBackwardVector(_, _, _, _, _, _, _, _ []float32)       { panic(noAssembly) }

@@ -33,15 +33,6 @@ func Exp(x []float32) {
 	}
 }
 
-// Log replaces each x with its natural logarithm.
-func Log(x []float32) {
-	if useVector {
-		logVector(x)
-	} else {
-		apply(x, math.Log)
-	}
-}
-
 // Asinh replaces each x with its inverse hyperbolic sine.
 func Asinh(x []float32) {
 	if useVector {

@@ -11,7 +11,7 @@ var functions = []struct {
 	name  string
 	apply func([]float32)
 	exact func(float64) float64
-}{{"Sigmoid", Sigmoid, sigmoid}, {"Tanh", Tanh, math.Tanh}, {"Exp", Exp, exp}, {"Log", Log, math.Log}, {"Asinh", Asinh, math.Asinh}}
+}{{"Sigmoid", Sigmoid, sigmoid}, {"Tanh", Tanh, math.Tanh}, {"Exp", Exp, exp}, {"Asinh", Asinh, math.Asinh}}
 
 func TestFunctionsAcrossAllOfFloat32(t *testing.T) {
 	inf := float32(math.Inf(1))

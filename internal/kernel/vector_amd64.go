@@ -23,9 +23,6 @@ func tanhVector(x []float32)
 func expVector(x []float32)
 
 //go:noescape
-func logVector(x []float32)
-
-//go:noescape
 func asinhVector(x []float32)
 
 //go:noescape

@@ -57,9 +57,6 @@ func (r *Reader) ExpectNumbers(columns ...int) {
 	}
 }
 
-// Decimal returns the file's decimal mark, as far as it is known.
-func (r *Reader) Decimal() DecimalMark { return r.numbers.mark }
-
 // Quantity reads a cell of the current row as a number and the unit after it,
 // if any. An empty cell, or one that says that it has no value, is NaN.
 func (r *Reader) Quantity(column int) (value float64, unit string, err error) {

@@ -11,7 +11,7 @@ func genFunctions() {
 	for _, f := range []struct {
 		name string
 		of   func(isa, vec) vec
-	}{{"sigmoid", isa.sigmoid}, {"tanh", isa.tanh}, {"exp", isa.exp}, {"log", isa.log}, {"asinh", isa.asinh}} {
+	}{{"sigmoid", isa.sigmoid}, {"tanh", isa.tanh}, {"exp", isa.exp}, {"asinh", isa.asinh}} {
 		elementwise(f.name+"Vector", []string{"x"}, nil, func(l lanes) { l.set("x", f.of(l.isa, l.get("x"))) })
 	}
 }
@@ -64,16 +64,6 @@ func (s isa) logScaled(x, extra vec) vec {
 	t := s.div(s.sub(m, one), s.add(m, one))
 	y := s.mul(t, s.polynomial(s.mul(t, t), 2, 2.0/3, 2.0/5, 2.0/7, 2.0/9))
 	return s.fma(n, s.number(ln2High), s.fma(n, s.number(ln2Low), y))
-}
-
-func (s isa) log(x vec) vec {
-	one, zero := s.number(1), s.zero()
-	smallest := s.number(0x1p-126)
-	normal := s.mul(x, s.ifLess(x, smallest, s.number(0x1p23), one))
-	y := s.logScaled(normal, s.ifLess(x, smallest, s.number(-23), zero))
-	y = s.ifLess(zero, x, y, s.number(math.Inf(-1)))
-	y = s.ifLess(x, zero, s.bits(0x7fc00000), y)
-	return s.ifLess(x, s.number(math.Inf(1)), y, x)
 }
 
 // asinh is ln(a + √(a² + 1)) of a = |x|, with x's sign. Small values would lose
