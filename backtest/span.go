@@ -46,10 +46,7 @@ func (p *Plan) LatestStretch(ctx context.Context) (first, last features.Slot, er
 // rated returns the first and last slot within from and to in which a link has
 // a rate; first is after last if none has. Unless exact, one link is enough.
 func (p *Plan) rated(ctx context.Context, from, to features.Slot, exact bool) (first, last features.Slot, err error) {
-	source := p.Source
-	if skimmer, ok := source.(features.Skimmer); ok {
-		source = skimmer.Skim(math.MaxInt64)
-	}
+	source := features.Skim(p.Source, math.MaxInt64)
 	first, last = to+1, from-1
 	for _, link := range p.Links {
 		if first <= last && !exact || first == from && last == to {

@@ -86,13 +86,17 @@ func (h *History) Observe(m *Moment, value float64) {
 	}
 	h.lags[0], h.last, h.slot = v, value, m.Slot
 
+	h.observeBlock(m, v)
+	if m.Distant && c.binSteps == 1 && elapsed == 1 { // the move is the bin's, and bins will have faded
+		h.observeShape(m, move)
+		return
+	}
 	if m.bin != h.bins.newest {
 		h.binSum, h.binCount = 0, 0
 	}
 	h.binSum += v
 	h.binCount++
 	h.bins.put(m.bin, pack(h.binSum/h.binCount))
-	h.observeBlock(m, v)
 	if !m.binEnds {
 		return
 	}

@@ -199,6 +199,14 @@ type Skimmer interface {
 	Skim(recent Slot) Source
 }
 
+// Skim returns source's Skim if it is a Skimmer, and else source itself.
+func Skim(source Source, recent Slot) Source {
+	if skimmer, ok := source.(Skimmer); ok {
+		return skimmer.Skim(recent)
+	}
+	return source
+}
+
 // Table is a Source held in memory.
 type Table map[telemetry.LinkID]*Series
 

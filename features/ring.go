@@ -60,11 +60,12 @@ type nudge int8
 // halfwayNudge is the difference that takes half of a nudge's range.
 const halfwayNudge = 0.125
 
-var nudgeValues = func() (values [256]float32) {
+var nudgeValues, nudgeFactors = func() (values, factors [256]float32) {
 	for n := float32(-math.MaxInt8); n <= math.MaxInt8; n++ {
-		values[uint8(nudge(n))] = halfwayNudge * n / (128 - abs(n))
+		value := halfwayNudge * n / (128 - abs(n))
+		values[uint8(nudge(n))], factors[uint8(nudge(n))] = value, float32(math.Exp(float64(value)))
 	}
-	return values
+	return values, factors
 }()
 
 // toNudge rounds up where the remainder passes 1 - dither. With dithers spread
@@ -75,6 +76,9 @@ func toNudge(difference, dither float32) nudge {
 }
 
 func (n nudge) value() float32 { return nudgeValues[uint8(n)] }
+
+// factor is the ratio that the difference in level stands for.
+func (n nudge) factor() float32 { return nudgeFactors[uint8(n)] }
 
 // ring keeps the latest values of a numbered sequence. Others read as gaps.
 type ring struct {

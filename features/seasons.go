@@ -70,7 +70,11 @@ func (h *History) observeShape(m *Moment, move float32) {
 	usual := s.shape[m.binOfDay].value()
 	limit := 5*h.Unit() + abs(usual)
 	days := float32(h.seen) / float32(c.binsPerDay*c.binSteps)
-	usual += min(max(move-usual, -limit), limit) / min(days+2, 12)
+	surprise := move - usual
+	if abs(surprise) > limit { // rare, so a branch costs less than min and max
+		surprise = min(max(surprise, -limit), limit)
+	}
+	usual += surprise * (1 / min(days+2, 12))
 	s.shape[m.binOfDay] = toNudge(usual, m.dither)
 }
 
@@ -81,16 +85,18 @@ func (h *History) closeBlock(m *Moment) {
 	if s.n > 4 {
 		value = max(s.sum-s.lowest-s.upper, 0) / (s.n - 2)
 	}
-	level := h.level(value)
-	// A harmonic mean, in which a spike in any one week counts for little.
-	const latestShare = 0.4
-	overEarlier := math.Exp(float64(or(level-h.overWeeks(s.block-7*m.calendar.blocksPerDay), 0)))
+	overEarlier := gap32
+	if i, kept := s.week.place(s.block - 7*m.calendar.blocksPerDay); kept {
+		overEarlier = (value + h.floor) / (s.week.cells[i].value() + h.floor) * (-s.earlier[i]).factor()
+	}
 	s.week.put(s.block, pack(value))
 	if i, kept := s.week.place(s.block); kept {
-		s.earlier[i] = toNudge(-log(latestShare+(1-latestShare)*float32(overEarlier)), 0.5)
+		// A harmonic mean, in which a spike in any one week counts for little.
+		const latestShare = 0.4
+		s.earlier[i] = toNudge(-log(latestShare+(1-latestShare)*or(overEarlier, 1)), 0.5)
 	}
 	if !m.Distant {
-		h.observeFit(m.calendar, level)
+		h.observeFit(m.calendar, h.level(value))
 	}
 }
 

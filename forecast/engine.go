@@ -73,9 +73,9 @@ func (e *Engine) SetLinks(ctx context.Context, past features.Source, links []Lin
 		delete(known, description.ID)
 	}
 	if len(fresh) > 0 {
-		w := e.newWarmer(past, len(e.workers), last)
-		err := inParallel(ctx, len(e.workers), len(fresh), func(core, i int) (err error) {
-			states[fresh[i]], err = w.warm(ctx, core, links[fresh[i]])
+		w := e.newWarmer(last)
+		err := skimInParallel(ctx, past, w.recent[0].Slot, len(fresh), func(past features.Source, i int) (err error) {
+			states[fresh[i]], err = w.warm(ctx, past, links[fresh[i]])
 			return err
 		})
 		if err != nil {
@@ -137,17 +137,18 @@ func (e *Engine) Step(slot features.Slot, readings []features.Reading) []Forecas
 	return e.forecasts
 }
 
-// inParallel calls do for 0 to n-1 on so many cores, until one fails. Neighbouring
-// calls run at about the same time, which lets a Source share their reads.
-func inParallel(ctx context.Context, cores, n int, do func(core, i int) error) error {
+// skimInParallel calls do for 0 to n-1 on every core, until one fails. Each core
+// skims past, and takes runs of neighbours, which can share their reads.
+func skimInParallel(ctx context.Context, past features.Source, recent features.Slot, n int, do func(past features.Source, i int) error) error {
 	const run = 8
 	tasks, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for core := range min(cores, n) {
+	for range min(runtime.GOMAXPROCS(0), n) {
 		tasks.Go(func() error {
+			past := features.Skim(past, recent)
 			for first := int(next.Add(run) - run); first < n && ctx.Err() == nil; first = int(next.Add(run) - run) {
 				for i := first; i < min(first+run, n); i++ {
-					if err := do(core, i); err != nil {
+					if err := do(past, i); err != nil {
 						return err
 					}
 				}

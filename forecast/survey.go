@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"time"
 
@@ -41,7 +40,7 @@ func (s *setting) survey(ctx context.Context, past features.Source, fleet []Link
 		return nil, err
 	}
 	slots := min(s.Grid.Steps(maxHistory), maxSlots, maxLinkSlots/max(len(links), 1))
-	err = inParallel(ctx, runtime.GOMAXPROCS(0), len(links), func(_, i int) error {
+	err = skimInParallel(ctx, past, last, len(links), func(past features.Source, i int) error {
 		l := &links[i]
 		series, err := past.Series(ctx, l.ID, last-features.Slot(slots)+1, last)
 		if err != nil {
@@ -94,7 +93,7 @@ func (s *setting) pickLinks(ctx context.Context, past features.Source, fleet []L
 	if len(fleet) <= limit {
 		scouted = 0
 	}
-	err := inParallel(ctx, runtime.GOMAXPROCS(0), scouted, func(_, i int) error {
+	err := skimInParallel(ctx, past, last, scouted, func(past features.Source, i int) error {
 		for _, l := range runs[i] {
 			series, err := past.Series(ctx, l.ID, last-features.Slot(day)+1, last)
 			if err != nil {

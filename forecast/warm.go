@@ -11,11 +11,10 @@ import (
 // matter, for the profiles, which spares most of the reading.
 type warmer struct {
 	*setting
-	sources         []features.Source // one for each core
 	distant, recent []features.Moment
 }
 
-func (s *setting) newWarmer(past features.Source, cores int, last features.Slot) *warmer {
+func (s *setting) newWarmer(last features.Slot) *warmer {
 	moments := s.calendar.Span(last-features.Slot(s.WarmSlots())+1, last)
 	distant := max(len(moments)-s.calendar.RecentSlots(), 0)
 	if s.Target != features.Rate {
@@ -25,17 +24,10 @@ func (s *setting) newWarmer(past features.Source, cores int, last features.Slot)
 	for i := range w.distant {
 		w.distant[i].Distant = true
 	}
-	for range cores {
-		source := past
-		if skimmer, ok := past.(features.Skimmer); ok {
-			source = skimmer.Skim(w.recent[0].Slot)
-		}
-		w.sources = append(w.sources, source)
-	}
 	return w
 }
 
-func (w *warmer) warm(ctx context.Context, core int, description Link) (*link, error) {
+func (w *warmer) warm(ctx context.Context, past features.Source, description Link) (*link, error) {
 	l := w.newLink(description)
 	l.card = w.newScorecard()
 	for _, moments := range [...][]features.Moment{w.distant, w.recent} {
@@ -43,7 +35,7 @@ func (w *warmer) warm(ctx context.Context, core int, description Link) (*link, e
 			continue
 		}
 		first, last := moments[0].Slot, moments[len(moments)-1].Slot
-		series, err := w.sources[core].Series(ctx, description.ID, first, last)
+		series, err := past.Series(ctx, description.ID, first, last)
 		if err != nil {
 			return nil, fmt.Errorf("reading the past of %s: %w", description.ID, err)
 		}
