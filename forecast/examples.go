@@ -67,6 +67,7 @@ type origin struct {
 type sampler struct {
 	reader
 	examples
+	rows       *rand.Rand // picks the rows, the same ones however thresholds are drawn
 	rng        *rand.Rand
 	last       features.Slot
 	thresholds float64 // how many to make up for each row
@@ -76,7 +77,10 @@ type sampler struct {
 // sample replays the links up to last, a page of time at a time.
 func (s *setting) sample(ctx context.Context, past features.Source, links []surveyed, first, last features.Slot, rng *rand.Rand) (*examples, error) {
 	rows := shareOut(links, maxRows)
-	sm := &sampler{reader: reader{setting: s}, rng: rng, last: last, thresholds: min(maxRiskRows/float64(rows+1), 4)}
+	sm := &sampler{
+		reader: reader{setting: s}, rows: rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())), rng: rng,
+		last: last, thresholds: min(maxRiskRows/float64(rows+1), 4),
+	}
 	levelInputs, riskInputs := s.widths()
 	sm.level = newTable(rows, levelInputs, len(s.steps)+len(peakSpans))
 	sm.risk = newTable(int(float64(rows)*sm.thresholds), riskInputs, riskOutputs)
@@ -131,7 +135,7 @@ func (sm *sampler) sampleSlot(groups []group, links []surveyed, futures []future
 		g := &groups[j]
 		g.listen(m)
 		for _, l := range g.links {
-			if sm.rng.Float64() < links[i].share && l.rate.Seen() >= leastReadings && l.rate.Measured(m.Slot) && l.target.Measured(m.Slot) {
+			if sm.rows.Float64() < links[i].share && l.rate.Seen() >= leastReadings && l.rate.Measured(m.Slot) && l.target.Measured(m.Slot) {
 				sm.addRow(l, g, m, &futures[i], &links[i])
 			}
 			i++
