@@ -17,7 +17,7 @@ type Rule struct {
 }
 
 // DefaultRule applies where the operator sets no other.
-var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.22}
+var DefaultRule = Rule{Threshold: 0.8, Hold: 15 * time.Minute, Chance: 0.23}
 
 // Link describes a link under this rule to the forecaster.
 func (r Rule) Link(id telemetry.LinkID, chosen bool) forecast.Link {
