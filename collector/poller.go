@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"linkcast/collector/iftype"
 	"linkcast/telemetry"
 )
 
@@ -130,6 +131,9 @@ func (p *poller) choose(rows []telemetry.Row) (chosen []telemetry.Row, interface
 			// Each protocol may count from its own base, so every sample needs
 			// a mark for a change of protocol to show.
 			row.Sample.Set(telemetry.Discontinuity, row.Sample.Values[telemetry.Discontinuity])
+			if iftype.Type(row.Interface.Type).Nominal(row.Sample.Values[telemetry.Speed]) {
+				row.Sample.Clear(telemetry.Speed)
+			}
 			interfaces++
 		}
 		chosen = append(chosen, *row)

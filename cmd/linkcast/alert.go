@@ -13,8 +13,6 @@ import (
 	"linkcast/internal/output"
 )
 
-func init() { commands = append(commands, newAlertCommand) }
-
 type testDelivery struct {
 	Receiver string `json:"receiver"`
 	Outcome  string `json:"outcome"`

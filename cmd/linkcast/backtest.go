@@ -17,8 +17,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newBacktestCommand) }
-
 // backtestFlags holds what the backtest command was told.
 type backtestFlags struct {
 	configPath string

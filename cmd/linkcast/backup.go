@@ -13,8 +13,6 @@ import (
 	"linkcast/store/backend"
 )
 
-func init() { commands = append(commands, newBackupCommand, newRestoreCommand) }
-
 func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "backup ARCHIVE --config FILE",

@@ -15,8 +15,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newCapacityCommand) }
-
 // A table for people stops here unless asked for more.
 const capacityRowsShown = 40
 

@@ -11,8 +11,6 @@ import (
 	"linkcast/store/backend"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 // A stand-in for the size of a fleet that has not been polled yet.
 const typicalPorts = 50
 

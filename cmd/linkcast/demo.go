@@ -7,8 +7,6 @@ import (
 	"linkcast/internal/demo"
 )
 
-func init() { commands = append(commands, newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",

@@ -23,8 +23,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newExportCommand) }
-
 // exportFlags holds what the export command was told.
 type exportFlags struct {
 	job          export.Job

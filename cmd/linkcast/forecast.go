@@ -16,8 +16,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newForecastCommand) }
-
 // A table for people stops here unless asked for more.
 const forecastRowsShown = 20
 

@@ -19,8 +19,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newImportCommand) }
-
 // importFlags holds what the import command was told.
 type importFlags struct {
 	reading        *history.Options

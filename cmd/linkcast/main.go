@@ -43,8 +43,6 @@ func run() int {
 	return 2
 }
 
-var commands, simCommands []func() *cobra.Command
-
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "linkcast",
@@ -55,13 +53,18 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	sim := group("sim", "Simulate a fleet's counters, or a data centre's packets", "  linkcast sim fleet\n  linkcast sim packets")
-	for _, command := range simCommands {
-		sim.AddCommand(command())
+	sim.AddCommand(newSimFleetCommand(), newSimPacketsCommand(), newSimTrainCommand(), newSimCompareCommand())
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
-	root.AddCommand(sim)
+	section("Try it:", newDemoCommand(), newPollCommand(), sim)
+	section("Run it:", newRunCommand(), newCheckCommand(), newAlertCommand())
+	section("Forecasts and reports:", newForecastCommand(), newTrainCommand(), newBacktestCommand(), newCapacityCommand())
+	section("History:", newImportCommand(), newExportCommand(), newBackupCommand(), newRestoreCommand())
 	return root
 }
 

@@ -16,8 +16,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newPollCommand) }
-
 func newPollCommand() *cobra.Command {
 	var device collector.Device
 	var credentials collector.Credentials
@@ -76,7 +74,9 @@ func newPollCommand() *cobra.Command {
 		if err := cmp.Or(device.Validate(), credentials.Validate()); err != nil {
 			return wrongUsage(err.Error())
 		}
+		patience := time.AfterFunc(4*time.Second, func() { cmd.PrintErrf("Still waiting for %s...\n", device.Address) })
 		rows, notes, err := config.PollOnce(cmd.Context(), device, clock.System{})
+		patience.Stop()
 		for _, note := range notes {
 			cmd.PrintErrln("note:", note)
 		}

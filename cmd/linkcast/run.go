@@ -18,8 +18,6 @@ import (
 	"linkcast/internal/daemon"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run --config FILE",

@@ -12,8 +12,6 @@ import (
 	"linkcast/sim/compare"
 )
 
-func init() { simCommands = append(simCommands, newSimCompareCommand) }
-
 func newSimCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare",

@@ -16,8 +16,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { simCommands = append(simCommands, newSimFleetCommand) }
-
 // fleetHistoryFlags say which history to write, and where.
 type fleetHistoryFlags struct {
 	days                               uint16

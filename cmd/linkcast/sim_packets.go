@@ -17,8 +17,6 @@ import (
 	"linkcast/sim/report"
 )
 
-func init() { simCommands = append(simCommands, newSimPacketsCommand) }
-
 type simPackets struct {
 	network     packet.Network
 	flowsPath   string

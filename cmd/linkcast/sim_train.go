@@ -6,8 +6,6 @@ import (
 	"linkcast/sim/approx"
 )
 
-func init() { simCommands = append(simCommands, newSimTrainCommand) }
-
 func newSimTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train",

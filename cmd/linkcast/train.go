@@ -10,8 +10,6 @@ import (
 	"linkcast/telemetry"
 )
 
-func init() { commands = append(commands, newTrainCommand) }
-
 type trained struct {
 	Outcome string         `json:"outcome"`
 	From    time.Time      `json:"history_from"`

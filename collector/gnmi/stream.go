@@ -221,7 +221,7 @@ func explain(err error, password telemetry.Secret) error {
 		case isCertificate:
 			return fmt.Errorf("cannot trust the device's certificate (give its CA or server name): %s", strings.TrimRight(certificate, `"`))
 		case mentions("does not look like a TLS handshake"):
-			return errors.New("the device does not speak TLS on this port (choose plaintext to do without)")
+			return errors.New("the device does not speak TLS on this port (to do without, set plaintext: true in its credentials, or give poll --plaintext)")
 		case mentions("error reading server preface") && !mentions("tls:"):
 			return errors.New("the device hung up at once: it may want TLS or a client certificate, or this is not its gNMI port")
 		case mentions("certificate required"), mentions("bad certificate"), mentions("unknown certificate authority"):

@@ -20,11 +20,23 @@ const (
 // Ethernet is the type of a physical Ethernet port.
 const Ethernet Type = 6
 
+const (
+	loopback Type = 24
+	tunnel   Type = 131
+)
+
+// Nominal reports whether a speed in bit/s is a placeholder that limits nothing,
+// such as the 10 Mbit/s of Linux's lo or the 100 kbit/s of an unconfigured Cisco
+// tunnel. Taken as a capacity, it would raise false alerts.
+func (t Type) Nominal(speed uint64) bool {
+	return t == loopback || t == tunnel && speed <= 100_000
+}
+
 var names = map[Type]string{
 	1: "other", Ethernet: "ethernetCsmacd", 18: "ds1", 22: "propPointToPointSerial", 23: "ppp",
-	24: "softwareLoopback", 32: "frameRelay", 37: "atm", 39: "sonet", PropVirtual: "propVirtual",
+	loopback: "softwareLoopback", 32: "frameRelay", 37: "atm", 39: "sonet", PropVirtual: "propVirtual",
 	PropMultiplexor: "propMultiplexor", 56: "fibreChannel", 62: "fastEther", 71: "ieee80211", 94: "adsl",
-	97: "vdsl", 117: "gigabitEthernet", 131: "tunnel", 135: "l2vlan", 136: "l3ipvlan", 142: "ipForward",
+	97: "vdsl", 117: "gigabitEthernet", tunnel: "tunnel", 135: "l2vlan", 136: "l3ipvlan", 142: "ipForward",
 	150: "mplsTunnel", LAG: "ieee8023adLag", 166: "mpls", 171: "pos", 195: "opticalChannel",
 	196: "opticalTransport", 199: "infiniband", 209: "bridge", 250: "gpon", 251: "vdsl2",
 }

@@ -180,13 +180,14 @@ func (b *bundle) port(device string, uptimes []Point) Port {
 		attach(samples, field, b.points(object))
 	}
 	attach(samples, telemetry.Boot, bootTimes(uptimes))
+	kind := b.portType()
 	low, high := held{points: b.points(lowSpeed)}, held{points: b.points(highSpeed)}
 	for i := range samples {
 		s := &samples[i]
 		if wrapping := narrow & s.Present; wrapping != 0 {
 			s.Set(telemetry.Narrow, uint64(wrapping))
 		}
-		if speed := snmp.Speed(low.at(s.Time), high.at(s.Time)); speed != 0 {
+		if speed := snmp.Speed(low.at(s.Time), high.at(s.Time)); speed != 0 && !iftype.Type(kind).Nominal(speed) {
 			s.Set(telemetry.Speed, speed)
 		}
 		if status := s.Values[telemetry.Status]; status < uint64(telemetry.Up) || status > uint64(telemetry.LowerLayerDown) {
@@ -198,7 +199,7 @@ func (b *bundle) port(device string, uptimes []Point) Port {
 	index, _ := strconv.ParseUint(labels["ifIndex"], 10, 32) // 0 stands for none
 	iface := telemetry.Interface{
 		ID:          telemetry.InterfaceID{Device: device, Name: b.name},
-		Description: telemetry.CleanText(labels["ifAlias"]), Index: uint32(index), Type: b.portType(),
+		Description: telemetry.CleanText(labels["ifAlias"]), Index: uint32(index), Type: kind,
 	}
 	return Port{telemetry.Series{Interface: iface, Samples: samples}, labels, b.doubled}
 }

@@ -398,7 +398,8 @@ scrape_configs:
 	})
 	stop()
 	sample := daemon.of(id)[0]
-	want := telemetry.Fields(telemetry.InOctets, telemetry.OutOctets, telemetry.OutDiscards, telemetry.Speed, telemetry.Status, telemetry.Boot, telemetry.Narrow)
+	// A loopback's speed is a placeholder, so it is left out.
+	want := telemetry.Fields(telemetry.InOctets, telemetry.OutOctets, telemetry.OutDiscards, telemetry.Status, telemetry.Boot, telemetry.Narrow)
 	if sample.Present != want || sample.Values[telemetry.Narrow] != uint64(telemetry.Fields(telemetry.OutDiscards)) {
 		t.Errorf("sample %+v", sample)
 	}
