@@ -153,7 +153,7 @@ func TestShortIdleAndEmptyLinks(t *testing.T) {
 	if h.Forecasts != 39 || h.ZeroActuals != 39 || h.Errors[0].MRE != nil || h.Errors[0].MAE != 0 {
 		t.Errorf("got %+v", h)
 	}
-	if report.Model != nil || len(report.Notes) != 1 || len(report.Warnings) != 0 || len(warnings) != 1 {
+	if report.Model != nil || len(report.Notes) != 2 || len(report.Warnings) != 0 || len(warnings) != 1 {
 		t.Errorf("got %+v", report)
 	}
 }
