@@ -23,14 +23,21 @@ type Track struct {
 	Since     telemetry.Millis `json:"since,omitempty"` // when the link was first watched
 	Congested bool             `json:"congested,omitempty"`
 	UnderFor  time.Duration    `json:"under_for,omitempty"`
+	Measured  telemetry.Millis `json:"measured,omitempty"` // when the link last had a rate
+	Blind     []Span           `json:"blind,omitempty"`    // long gaps in the data through which a warning stood
 }
 
 // Observe takes in the step that ends at now. A gap leaves a congested link congested.
 func (t *Track) Observe(rule Rule, now telemetry.Millis, step time.Duration, reading *features.Reading, f *forecast.Forecast) {
+	stood := t.Warning()
 	episode := t.Watch.Observe(rule, now, step, reading, f)
 	if math.IsNaN(reading[features.Rate]) {
 		return
 	}
+	if stood && t.Measured > 0 && now.Sub(t.Measured) > MaxLead {
+		t.Blind = append(t.Blind, Span{t.Measured, now})
+	}
+	t.Measured = now
 	// A port that is down often has no speed. Its alerts must end all the same.
 	unrated := math.IsNaN(reading.Utilisation())
 	if !unrated {
@@ -63,6 +70,7 @@ func (t *Track) Rewind(now telemetry.Millis) {
 		return spans
 	}
 	t.Warnings, t.Episodes = upToNow(t.Warnings), Episodes{Found: upToNow(t.Episodes.Found)}
+	t.Blind, t.Measured = upToNow(t.Blind), min(t.Measured, now)
 	t.Since, t.Review = min(t.Since, now), min(t.Review, now.Add(MaxLead))
 	t.Congested = t.Congested && len(t.Episodes.Found) > 0
 }
@@ -71,6 +79,7 @@ func (t *Track) Rewind(now telemetry.Millis) {
 func (t *Track) Clone() Track {
 	clone := *t
 	clone.Warnings, clone.Episodes.Found = slices.Clone(t.Warnings), slices.Clone(t.Episodes.Found)
+	clone.Blind = slices.Clone(t.Blind)
 	return clone
 }
 
@@ -83,9 +92,17 @@ func (t *Track) Score(now telemetry.Millis, hold time.Duration) Score {
 	old := func(s Span) bool { return s.End < from.Add(-Calm) }
 	t.Warnings = slices.DeleteFunc(t.Warnings, old)
 	t.Episodes.Found = slices.DeleteFunc(t.Episodes.Found, old)
+	t.Blind = slices.DeleteFunc(t.Blind, old)
 	// An episode is only known once it has lasted for the hold time.
 	return Judge(t.Episodes.Found, t.Warnings, from, now.Add(-hold))
 }
 
-// Poor reports whether so many claims were false that sending more would cost trust.
-func (s Score) Poor() bool { return s.False >= 6 && s.False > 4*s.Caught }
+// Poor reports whether so many claims of the track's score were false that
+// sending more would cost trust. Those that stood through an outage do not
+// count: nobody knows whether they came true.
+func (t *Track) Poor(score Score) bool {
+	for _, gap := range t.Blind {
+		score.False -= int(gap.End.Sub(gap.Start) / MaxLead)
+	}
+	return score.False >= 6 && score.False > 4*score.Caught
+}

@@ -87,7 +87,7 @@ forecast:
 alerts:
   threshold: 80%           # default
   hold: 15m                # default
-  chance: 30%              # default 22%; higher gives fewer and surer warnings
+  chance: 30%              # default 23%; higher gives fewer and surer warnings
   groups:                  # the first match applies
     - {description: "transit.*", threshold: 70%}
     - {device: "leaf.*", interface: "Ethernet[1-8]", hold: 30m}

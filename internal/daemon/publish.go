@@ -131,7 +131,7 @@ func appendConcerns(concerns []alerting.Concern, link *status.Link, bundle strin
 			concern.Withheld = noFreshData
 		case link.ColdStart:
 			concern.Withheld = "there is too little history to trust the forecast"
-		case link.Record.Score.Poor():
+		case track.Poor(link.Record.Score):
 			concern.Withheld = "most of this link's warnings have been false"
 		}
 		concerns = append(concerns, concern)
