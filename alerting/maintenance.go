@@ -26,7 +26,7 @@ type Moment struct {
 
 // UnmarshalText reads "2027-03-01 22:00", with optional seconds, or RFC 3339.
 func (m *Moment) UnmarshalText(text []byte) error {
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range telemetry.TimeLayouts {
 		if t, err := time.Parse(layout, string(text)); err == nil {
 			*m = Moment{t, layout == time.RFC3339}
 			return nil

@@ -9,6 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// TimeLayouts are the ways a time may be typed in a flag or the config. Only RFC 3339 names its zone.
+var TimeLayouts = []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly}
+
 // FormatBitRate writes a rate for people, to three figures: "7.21 Gbit/s".
 func FormatBitRate(bitsPerSecond float64) string {
 	if bitsPerSecond < 1 {

@@ -64,7 +64,7 @@ every later step, using only what was known at that step.`,
 	f.reading, f.format = readingFlags(cmd), formatFlag(cmd)
 	f.threshold, f.chance = telemetry.Share(alerting.DefaultRule.Threshold), telemetry.Share(alerting.DefaultRule.Chance)
 	flags := cmd.Flags()
-	flags.TimeVar(&f.testFrom, "test-from", time.Time{}, []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly},
+	timeFlag(cmd, &f.testFrom, "test-from",
 		"`time` at which the test starts, in UTC unless it says otherwise (default: the last quarter is the test)")
 	flags.DurationSliceVar(&f.config.Horizons, "horizons", forecast.DefaultHorizons(), "how far ahead to forecast, rounded up to whole steps")
 	flags.Lookup("horizons").DefValue = "5m,30m,1h"

@@ -72,8 +72,7 @@ func spanFlags(cmd *cobra.Command, from, to *time.Time, purpose string) {
 
 // timeFlag adds a flag that takes a date, with or without a time and a zone.
 func timeFlag(cmd *cobra.Command, value *time.Time, name, usage string) {
-	layouts := []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly}
-	cmd.Flags().TimeVar(value, name, time.Time{}, layouts, usage)
+	cmd.Flags().TimeVar(value, name, time.Time{}, telemetry.TimeLayouts, usage)
 }
 
 // printSourceWarnings tells the user what to look into before trusting what was read.
