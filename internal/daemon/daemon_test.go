@@ -38,7 +38,8 @@ func simulatedPolls(network *fleet.Fleet) func(telemetry.Millis) []telemetry.Pol
 
 func TestDaemonAndBacktestRaiseTheSameWarnings(t *testing.T) {
 	network, err := fleet.New(fleet.Config{Seed: 7, Spines: 1, Leaves: 2, Ports: 18, HotLinks: 2, BurstyLinks: 1})
-	r := newRig(t, "").open()
+	// A retraining would land at no set slot, so none may fall due within the day.
+	r := newRig(t, "forecast: {retrain: 7d}").open()
 	r.must(err)
 	ctx, polls, start := t.Context(), simulatedPolls(network), telemetry.At(monday)
 	for at := start.Add(-6*24*time.Hour - step/2); at < start; at = at.Add(step) {
