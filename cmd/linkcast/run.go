@@ -39,9 +39,6 @@ func newRunCommand() *cobra.Command {
 			debug.SetGCPercent(daemon.GCPercent)
 		}
 		log := newLogger(cmd.ErrOrStderr(), level)
-		if err := cfg.CheckOwner(); err != nil {
-			return err
-		}
 		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version})
 		if err != nil {
 			return err

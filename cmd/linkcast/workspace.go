@@ -42,9 +42,6 @@ func openWorkspace(ctx context.Context, configPath string) (*workspace, error) {
 	if unreachable == nil {
 		return &workspace{running, cfg}, nil
 	}
-	if err := cfg.CheckOwner(); err != nil {
-		return nil, err
-	}
 	direct, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: newLogger(os.Stderr, slog.LevelWarn)})
 	if errors.Is(err, store.ErrLocked) {
 		return nil, errors.Join(err, unreachable)

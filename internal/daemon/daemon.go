@@ -63,7 +63,7 @@ type Daemon struct {
 
 // Open takes hold of the config's data folder, and reads the model and the alerts there.
 func Open(cfg *config.Config, options Options) (*Daemon, error) {
-	if err := checkOwner(cfg.DataDir); err != nil {
+	if err := cfg.CheckOwner(); err != nil {
 		return nil, err
 	}
 	engine, err := forecast.NewEngine(cfg.Forecasting())

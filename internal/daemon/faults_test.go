@@ -175,6 +175,21 @@ func TestPolledDeviceIsNotAlsoFollowed(t *testing.T) {
 	r.stop()
 }
 
+func TestRootIsRefusedOnlyInAnotherUsersFolder(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	const daemonUser, namelessUser = 1, 54321 // the latter as on a container's volume
+	r := newRig(t, "").open()
+	r.must(r.Close())
+	r.must(os.Chown(r.path("."), namelessUser, -1))
+	r.must(r.open().Close())
+	r.must(os.Chown(r.path("."), daemonUser, -1))
+	if _, err := r.tryOpen(); err == nil || !strings.Contains(err.Error(), "sudo -u") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLeftoversOfACrashAreRemoved(t *testing.T) {
 	r := newRig(t, "").open()
 	r.must(r.Close())

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -152,16 +151,4 @@ func (d *Daemon) removeLeftovers() {
 func (d *Daemon) Backup(ctx context.Context, w io.Writer) error {
 	delivered, _ := fs.Glob(os.DirFS(d.path(".")), notify.Files)
 	return d.Backend.Backup(ctx, w, append(delivered, modelFile, alertsFile)...)
-}
-
-// checkOwner keeps root from leaving files that the service's own user could not open.
-func checkOwner(dataDir string) error {
-	info, err := os.Stat(dataDir)
-	if err != nil {
-		return nil // opening the store creates the folder, or says what is wrong with it
-	}
-	if owner := info.Sys().(*syscall.Stat_t).Uid; os.Geteuid() == 0 && owner != 0 {
-		return fmt.Errorf("%s belongs to user %d, who could not open files written by root: run this with sudo -u '#%[2]d'", dataDir, owner)
-	}
-	return nil
 }
