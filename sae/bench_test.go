@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"linkcast/internal/testenv"
+	"linkcast/internal/clock"
 )
 
 // forecaster returns a model of the forecaster's size, and random examples for it.
@@ -34,7 +34,7 @@ func forecaster(b *testing.B, rows int) (*Model, Examples) {
 // rows, drawn from more rows than any cache holds.
 func BenchmarkTrain(b *testing.B) {
 	untrained, data := forecaster(b, 1_000_000)
-	start := testenv.CPUTime()
+	start := clock.CPUTime()
 	for b.Loop() {
 		m := untrained.Clone()
 		if err := m.Pretrain(b.Context(), data.X, DefaultPretraining()); err != nil {
@@ -44,7 +44,7 @@ func BenchmarkTrain(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric((testenv.CPUTime()-start).Seconds()/float64(b.N), "cpu-s/op")
+	b.ReportMetric((clock.CPUTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 }
 
 func BenchmarkPredict(b *testing.B) {
@@ -55,9 +55,9 @@ func BenchmarkPredict(b *testing.B) {
 		b.Fatal(err)
 	}
 	w, out := m.NewWorkspace(), NewMatrix(data.X.(Dense).Rows, 12)
-	start := testenv.CPUTime()
+	start := clock.CPUTime()
 	for b.Loop() {
 		m.Predict(w, out, data.X.(Dense).Matrix)
 	}
-	b.ReportMetric(float64(testenv.CPUTime()-start)/float64(b.N*out.Rows), "cpu-ns/row")
+	b.ReportMetric(float64(clock.CPUTime()-start)/float64(b.N*out.Rows), "cpu-ns/row")
 }

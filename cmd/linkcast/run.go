@@ -39,13 +39,13 @@ func newRunCommand() *cobra.Command {
 			debug.SetGCPercent(daemon.GCPercent)
 		}
 		log := newLogger(cmd.ErrOrStderr(), level)
-		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version})
+		d, err := daemon.Open(cfg, daemon.Options{Clock: clock.System{}, Log: log, Version: version, ConfigPath: *path})
 		if err != nil {
 			return err
 		}
 		err = d.Run(cmd.Context(), func(url string) {
 			log.Info("running", "url", url, "version", version, "interval", cfg.Interval, "data_dir", cfg.DataDir)
-			go attend(cmd.Context(), d, log, hangups, *path)
+			go attend(cmd.Context(), d, log, hangups)
 		})
 		return errors.Join(err, d.Close())
 	}
@@ -53,7 +53,7 @@ func newRunCommand() *cobra.Command {
 }
 
 // attend reloads the daemon on request, and keeps systemd informed.
-func attend(ctx context.Context, d *daemon.Daemon, log *slog.Logger, hangups <-chan os.Signal, path string) {
+func attend(ctx context.Context, d *daemon.Daemon, log *slog.Logger, hangups <-chan os.Signal) {
 	notify := func(state string) { _, _ = systemd.SdNotify(false, state) } // without systemd nobody listens
 	notify(systemd.SdNotifyReady)
 	watchdog, _ := systemd.SdWatchdogEnabled(false)
@@ -69,11 +69,7 @@ func attend(ctx context.Context, d *daemon.Daemon, log *slog.Logger, hangups <-c
 				notify(systemd.SdNotifyWatchdog)
 			}
 		case <-hangups:
-			if err := d.Reload(path); err != nil {
-				log.Error("the old config stays in force", "err", err)
-			} else {
-				log.Info("reloaded the config")
-			}
+			_ = d.Reload(ctx) // it logs what came of it
 		}
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+
+	"linkcast/internal/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"linkcast": main}) }
@@ -17,7 +20,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"linkcast": m
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "appears": appears},
 	})
 }
 
@@ -30,6 +33,14 @@ func exits(script *testscript.TestScript, _ bool, args []string) {
 	if script.Check(err); strconv.Itoa(status) != args[0] {
 		script.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// appears runs "appears FILE", which waits for a program in the background to make it.
+func appears(script *testscript.TestScript, _ bool, args []string) {
+	testenv.Eventually(script, args[0], func() bool {
+		_, err := os.Stat(script.MkAbs(args[0]))
+		return err == nil
+	})
 }
 
 func allCommands(parent *cobra.Command) []*cobra.Command {
@@ -59,8 +70,8 @@ func TestEveryCommandHasExamplesWhoseFlagsExist(t *testing.T) {
 }
 
 func TestEveryCommandThatPrintsResultsTakesFormat(t *testing.T) {
-	// These serve, or write files of one fixed form.
-	without := []string{"demo", "run", "export", "backup", "restore", "sim fleet", "sim train"}
+	// These serve, print no results, or write files of one fixed form.
+	without := []string{"demo", "run", "reload", "export", "backup", "restore", "sim fleet", "sim train"}
 	for _, cmd := range allCommands(newRootCommand()) {
 		if !cmd.HasSubCommands() && cmd.Flag("format") == nil && !slices.Contains(without, strings.TrimPrefix(cmd.CommandPath(), "linkcast ")) {
 			t.Errorf("%s takes no --format", cmd.CommandPath())

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"linkcast/internal/testenv"
+	"linkcast/internal/clock"
 	"linkcast/telemetry"
 )
 
@@ -35,7 +35,7 @@ func BenchmarkRead(b *testing.B) {
 	if source == "" {
 		source = madeUpMonth(b)
 	}
-	before := testenv.CPUTime()
+	before := clock.CPUTime()
 	for b.Loop() {
 		h, err := Read(b.Context(), []string{source}, Options{Replay: true})
 		if err == nil {
@@ -45,5 +45,5 @@ func BenchmarkRead(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric((testenv.CPUTime()-before).Seconds()/float64(b.N), "cpu-s/op")
+	b.ReportMetric((clock.CPUTime()-before).Seconds()/float64(b.N), "cpu-s/op")
 }

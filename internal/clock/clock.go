@@ -1,4 +1,4 @@
-// Package clock has the implementations of telemetry.Clock.
+// Package clock has the implementations of telemetry.Clock, and the processor clock.
 package clock
 
 import (

@@ -93,6 +93,8 @@ func (c client) Loading(ctx context.Context) (float64, error) {
 
 func (c client) Backup(ctx context.Context, w io.Writer) error { return c.call(ctx, "backup", nil, w) }
 
+func (c client) Reload(ctx context.Context) error { return c.call(ctx, "reload", nil, io.Discard) }
+
 func (c client) Read(ctx context.Context, dst []telemetry.Sample, id telemetry.InterfaceID,
 	from, to telemetry.Millis, fields telemetry.FieldSet,
 ) ([]telemetry.Sample, error) {

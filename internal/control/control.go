@@ -24,6 +24,7 @@ type Service interface {
 	Forecasts(ctx context.Context) (*status.Snapshot, error)
 	Loading(ctx context.Context) (left float64, err error)
 	Backup(ctx context.Context, w io.Writer) error
+	Reload(ctx context.Context) error
 	Close() error
 }
 

@@ -31,6 +31,7 @@ func Serve(ctx context.Context, listener net.Listener, service Service) error {
 	handle("forecasts", encoded(service.Forecasts))
 	handle("loading", encoded(service.Loading))
 	handle("backup", func(ctx context.Context, _ io.Reader, w io.Writer) error { return service.Backup(ctx, w) })
+	handle("reload", func(ctx context.Context, _ io.Reader, _ io.Writer) error { return service.Reload(ctx) })
 	handle("import", func(ctx context.Context, body io.Reader, _ io.Writer) error {
 		return service.Import(ctx, codec.ReadStream(body))
 	})

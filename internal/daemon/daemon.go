@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,8 @@ type Options struct {
 	Log     *slog.Logger
 	Version string
 	Demo    bool
+
+	ConfigPath string // what Reload reads
 }
 
 // Daemon holds one data folder. Without Run it still serves the commands that
@@ -48,9 +51,10 @@ type Daemon struct {
 	grid    features.Grid
 	started time.Time
 
-	config   atomic.Pointer[config.Config]
-	snapshot atomic.Pointer[status.Snapshot]
-	address  atomic.Pointer[string] // that HTTP listens on; nil until Run
+	reloading sync.Mutex
+	config    atomic.Pointer[config.Config]
+	snapshot  atomic.Pointer[status.Snapshot]
+	address   atomic.Pointer[string] // that HTTP listens on; nil until Run
 
 	sources
 	intake   intake
@@ -130,15 +134,21 @@ func (d *Daemon) Run(ctx context.Context, ready func(url string)) error {
 	return tasks.Wait()
 }
 
-// Reload changes to the config in a file. After an error the old one stays in force.
-func (d *Daemon) Reload(path string) error {
-	err := d.reload(path)
-	d.counts.reloadFailed.Store(err != nil)
-	return err
+// Reload has a running daemon read its config again. After an error the old one stays in force.
+func (d *Daemon) Reload(context.Context) error {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	err := d.reload()
+	if d.counts.reloadFailed.Store(err != nil); err != nil {
+		d.log.Error("the old config stays in force", "err", err)
+		return fmt.Errorf("the old config stays in force: %w", err)
+	}
+	d.log.Info("reloaded the config")
+	return nil
 }
 
-func (d *Daemon) reload(path string) error {
-	next, err := config.Load(path)
+func (d *Daemon) reload() error {
+	next, err := config.Load(d.options.ConfigPath)
 	if err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ func TestUnseenDeviceAndStaleForecasts(t *testing.T) {
 	hook.expect(r, "DeviceUnseen firing", "ForecastsStale firing")
 
 	r.configure(hook.config())
-	r.must(r.Reload(r.configPath))
+	r.must(r.Reload(r.Context()))
 	r.tick(silence)
 	r.ticks(2, port.at(0.1))
 	hook.expect(r, "DeviceUnseen firing", "ForecastsStale firing", "DeviceUnseen resolved", "ForecastsStale resolved")
@@ -158,12 +158,12 @@ func TestReload(t *testing.T) {
 	r.ticks(2, port.at(0.1))
 	for text, want := range map[string]string{"interval: 1m": "interval takes a restart", "alerts: {threshold: 80}": "linkcast.yml:2: alerts.threshold"} {
 		r.configure(text)
-		if err := r.Reload(r.configPath); err == nil || !strings.Contains(err.Error(), want) {
+		if err := r.Reload(r.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
 	r.configure("capacities: [{interface: Gi1, out: 200M}]\nalerts: {groups: [{device: sw1, threshold: 60%}]}")
-	r.must(r.Reload(r.configPath))
+	r.must(r.Reload(r.Context()))
 	if r.tick(port.at(0.1)); r.Snapshot().Links[0].Congestion != 0.5 || r.Snapshot().Links[0].Threshold != 0.6 {
 		t.Errorf("got %+v", r.Snapshot().Links[0])
 	}

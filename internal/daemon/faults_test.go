@@ -55,7 +55,7 @@ func TestRemovedDeviceStaysRemoved(t *testing.T) {
 	r.ticks(4, port.at(0.9))
 	r.must(r.takePolled(t.Context(), port.at(0.9)(telemetry.At(r.slotEnd().Add(step / 2)))[0]))
 	r.configure(settings)
-	r.must(r.Reload(r.configPath))
+	r.must(r.Reload(r.Context()))
 	testenv.Eventually(t, "the links to go", func() bool { return len(r.Snapshot().Links) == 0 })
 	r.tick(silence) // takes in the poll that was queued
 	afterRound := len(r.Snapshot().Links)
@@ -69,7 +69,7 @@ func TestAddedDeviceHasTimeToAnswer(t *testing.T) {
 	r := newRig(t, "").open().start()
 	r.ticks(5, silence)
 	r.configure(muteDevice(t, "new"))
-	r.must(r.Reload(r.configPath))
+	r.must(r.Reload(r.Context()))
 	if r.ticks(2, silence); r.alert(alerting.DeviceUnseen) != nil {
 		t.Error("unseen after two intervals")
 	}

@@ -61,7 +61,7 @@ func (r *rig) slotEnd() time.Time { return r.hands.Now().Truncate(step) }
 func (r *rig) tryOpen() (*Daemon, error) {
 	cfg, err := config.Load(r.configPath)
 	r.must(err)
-	return Open(cfg, Options{Clock: &r.hands, Log: slog.New(slog.NewTextHandler(r.log, nil))})
+	return Open(cfg, Options{Clock: &r.hands, Log: slog.New(slog.NewTextHandler(r.log, nil)), ConfigPath: r.configPath})
 }
 
 func (r *rig) open() *rig {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"linkcast/internal/testenv"
+	"linkcast/internal/clock"
 	"linkcast/sim/fleet"
 	"linkcast/telemetry"
 )
@@ -38,9 +38,9 @@ func BenchmarkScale(b *testing.B) {
 
 	spent := map[string]float64{}
 	measure := func(name string, times float64, do func()) {
-		before := testenv.CPUTime()
+		before := clock.CPUTime()
 		do()
-		spent[name] += (testenv.CPUTime() - before).Seconds() / times
+		spent[name] += (clock.CPUTime() - before).Seconds() / times
 	}
 	measure("start-s", 1, func() { r.open().start() })
 	for range rounds {

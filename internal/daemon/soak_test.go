@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"linkcast/alerting"
+	"linkcast/internal/clock"
 	"linkcast/internal/testenv"
 	"linkcast/sim/agent"
 	"linkcast/sim/fleet"
@@ -155,7 +156,7 @@ func (s *soak) mishap(name string) {
 		s.pass(slots)
 	case "reload":
 		s.configure(s.settings + fmt.Sprintf("alerts: {threshold: %d%%}", 70+s.random.IntN(15)))
-		s.must(s.Reload(s.configPath))
+		s.must(s.Reload(s.Context()))
 		s.pass(slots)
 	case "outage", "restart":
 		// Alerts open while the database and the receiver are away.
@@ -239,7 +240,7 @@ func TestSoak(t *testing.T) {
 	if shown := s.Snapshot(); shown.Model.Trained.Before(s.hands.Now().AddDate(0, 0, -90)) {
 		t.Errorf("the model is of %s: %s", shown.Model.Trained, shown.Model.LastOutcome)
 	}
-	t.Logf("mishaps: %v; %d alerts; %.0f CPU seconds", s.mishaps, len(s.sent), testenv.CPUTime().Seconds())
+	t.Logf("mishaps: %v; %d alerts; %.0f CPU seconds", s.mishaps, len(s.sent), clock.CPUTime().Seconds())
 }
 
 func (s *soak) checkAlerts() {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -94,19 +93,10 @@ func Start(t testing.TB, server *exec.Cmd) (stop func()) {
 
 // Eventually waits until done returns true. The deadline only ends a test that
 // hangs; it is no check of speed.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
+func Eventually(t interface{ Fatalf(string, ...any) }, what string, done func() bool) {
 	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
-}
-
-// CPUTime returns what this process has used so far. Benchmarks report it,
-// because wall time says little on a machine that is shared.
-func CPUTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for bad arguments
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

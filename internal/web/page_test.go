@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"linkcast/alerting"
+	"linkcast/internal/clock"
 	"linkcast/internal/status"
-	"linkcast/internal/testenv"
 	"linkcast/telemetry"
 )
 
@@ -139,11 +139,11 @@ func BenchmarkAt200000Links(b *testing.B) {
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			b.ReportAllocs()
-			before := testenv.CPUTime()
+			before := clock.CPUTime()
 			for b.Loop() {
 				get(b, handler, c[1], http.StatusOK)
 			}
-			b.ReportMetric(1000*(testenv.CPUTime()-before).Seconds()/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(1000*(clock.CPUTime()-before).Seconds()/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"linkcast/internal/clock"
 	"linkcast/sim/approx"
 	"linkcast/sim/packet"
 	"linkcast/sim/report"
@@ -109,11 +110,11 @@ func Run(ctx context.Context, plan Plan) (*Comparison, error) {
 	for i, size := range plan.Sizes {
 		c.doing("training %v", size)
 		plan.Training.Size = size
-		began := packet.CPUTime()
+		began := clock.CPUTime()
 		if models[i], err = approx.Train(ctx, n, n.Load(flows), plan.Training); err != nil {
 			return nil, err
 		}
-		trainSeconds[i] = (packet.CPUTime() - began).Seconds()
+		trainSeconds[i] = (clock.CPUTime() - began).Seconds()
 	}
 	if err := c.runFull(ctx); err != nil {
 		return nil, err
@@ -154,12 +155,12 @@ func (c *comparer) runFull(ctx context.Context) error {
 	var lowest, highest Measures
 	for i := range c.Seeds {
 		c.doing("full run %d of %d", i+1, c.Seeds)
-		began := packet.CPUTime()
+		began := clock.CPUTime()
 		result, err := packet.Run(ctx, c.Network, c.flows, packet.Options{Seed: c.seed(i), RTTClusters: c.views})
 		if err != nil {
 			return err
 		}
-		c.FullSeconds += (packet.CPUTime() - began).Seconds() / float64(c.Seeds)
+		c.FullSeconds += (clock.CPUTime() - began).Seconds() / float64(c.Seeds)
 		var own report.Sample
 		c.add(&own, result, c.views...)
 		c.add(&c.full, result, c.views...)
@@ -185,14 +186,14 @@ func (c *comparer) runMethod(ctx context.Context, name string, trainSeconds floa
 	c.doing("%s", name)
 	m := Method{Name: name, TrainSeconds: trainSeconds, WithinTarget: true, sample: &report.Sample{}}
 	for view, cluster := range c.views {
-		seed, began := c.seed(view/c.Clusters), packet.CPUTime()
+		seed, began := c.seed(view/c.Clusters), clock.CPUTime()
 		result, err := packet.Run(ctx, c.Network, c.flows, packet.Options{Seed: seed, Focus: focus(cluster, seed)})
 		if errors.Is(err, packet.ErrNothingInFocus) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		m.RunSeconds += (packet.CPUTime() - began).Seconds() / float64(c.Views)
+		m.RunSeconds += (clock.CPUTime() - began).Seconds() / float64(c.Views)
 		c.add(m.sample, result, cluster)
 	}
 	m.Errors = measure(m.sample)

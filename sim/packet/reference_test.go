@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"linkcast/internal/clock"
 	"linkcast/internal/testenv"
 	"linkcast/sim/packet"
 )
@@ -155,11 +156,11 @@ func BenchmarkClusters(b *testing.B) {
 func benchmark(b *testing.B, network packet.Network, flows []packet.Flow) {
 	b.ReportAllocs()
 	var hops int64
-	began := packet.CPUTime()
+	began := clock.CPUTime()
 	for b.Loop() {
 		hops += run(b, network, flows, packet.Options{Seed: 1}).Total().Packets
 	}
-	used := packet.CPUTime() - began
+	used := clock.CPUTime() - began
 	b.ReportMetric(used.Seconds()*1e3/float64(b.N), "cpu-ms/op")
 	b.ReportMetric(float64(used)/float64(hops), "cpu-ns/hop")
 }

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"linkcast/internal/testenv"
+	"linkcast/internal/clock"
 	"linkcast/sim/fleet"
 	"linkcast/store"
 	"linkcast/store/codec"
@@ -149,9 +149,9 @@ func measure(name string, server *Server, work func()) {
 		return server.CPUTime()
 	}
 	start, serverBefore := time.Now(), serverCPU()
-	before := testenv.CPUTime()
+	before := clock.CPUTime()
 	work()
-	after, peak := testenv.CPUTime(), peakMB()
+	after, peak := clock.CPUTime(), peakMB()
 	fmt.Printf("%-38s CPU %7.3f s  server's CPU %6.2f s  wall %7.3f s  peak %4d MB\n", name,
 		(after - before).Seconds(), (serverCPU() - serverBefore).Seconds(), time.Since(start).Seconds(), peak)
 }
