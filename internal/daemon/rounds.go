@@ -96,7 +96,12 @@ func (d *Daemon) advance(ctx context.Context, mostBehind features.Slot) (target 
 	defer r.mu.Unlock()
 	defer r.busy.Store(0)
 	changes := r.changes.Load()
-	defer r.attended.Store(changes)
+	defer func() {
+		r.attended.Store(changes)
+		if err == nil {
+			d.training.offer(r.fleet, target)
+		}
+	}()
 	target = d.completeSlot()
 	slot := min(r.last+1, target)
 	if target-slot > mostBehind {
@@ -121,8 +126,6 @@ func (d *Daemon) advance(ctx context.Context, mostBehind features.Slot) (target 
 			d.publish(slot, forecasts)
 			d.counts.rounds.Add(1)
 			d.counts.roundTime.Store(int64(time.Since(began)))
-			r.attended.Store(changes)
-			d.training.offer(r.fleet, slot)
 			return target, nil
 		}
 	}
