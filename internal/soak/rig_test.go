@@ -46,6 +46,7 @@ var must = storetest.Must
 // site is simulated devices on the machine's clock, and the InfluxDB that daemons share.
 type site struct {
 	*testing.T
+	began    time.Time
 	network  *fleet.Fleet
 	devices  *agent.Server
 	influx   *storetest.Server
@@ -54,7 +55,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, devices int) *site {
-	s := &site{T: t, influx: storetest.StartInfluxDB(t)}
+	s := &site{T: t, began: time.Now(), influx: storetest.StartInfluxDB(t)}
 	var err error
 	s.network, err = fleet.New(fleet.Config{Seed: 2, Leaves: devices, Ports: fleet.MinPorts})
 	must(t, err)
@@ -74,11 +75,21 @@ func newSite(t *testing.T, devices int) *site {
 	return s
 }
 
-// busiest returns the port of a device with the most outbound traffic.
+// busiest returns the port of a device that had the most outbound traffic when the test began.
 func (s *site) busiest(device string) telemetry.InterfaceID {
-	now := telemetry.At(time.Now())
+	now := telemetry.At(s.began)
 	rate := func(p *fleet.Port) float64 { return s.network.Rate(p.ID.Link(telemetry.Out), now.Add(-time.Hour), now) }
 	return slices.MaxFunc(s.network.Device(device).Ports, func(a, b *fleet.Port) int { return int(rate(a) - rate(b)) }).ID
+}
+
+// lastHour returns the lowest and the highest five-minute rate out of a port in the last hour.
+func (s *site) lastHour(id telemetry.InterfaceID) (lowest, highest float64) {
+	var rates []float64
+	for back := time.Duration(0); back < time.Hour; back += time.Minute {
+		end := telemetry.At(time.Now().Add(-back))
+		rates = append(rates, s.network.Rate(id.Link(telemetry.Out), end.Add(-5*time.Minute), end))
+	}
+	return slices.Min(rates), slices.Max(rates)
 }
 
 // hasSample reports whether the server has a sample of a device that was taken in a span.

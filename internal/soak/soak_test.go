@@ -111,17 +111,16 @@ func TestReshardingKeepsHistory(t *testing.T) {
 		d.configure(fmt.Sprintf("shard: %d/2", i+1))
 		d.start()
 	}
-	now := telemetry.At(time.Now())
 	for device := range polled {
 		id, owners := s.busiest(device), 0
-		truth := s.network.Rate(id.Link(telemetry.Out), now.Add(-15*time.Minute), now)
+		lowest, highest := s.lastHour(id)
 		for i, d := range shards[:2] {
 			shown, err := d.link(id)
 			if _, hadIt := owned[i][device]; err != nil && !hadIt {
 				continue
 			}
-			if owners++; shown.Forecast == nil || shown.Forecast.Horizons[0].P50 < truth/3 || shown.Forecast.Horizons[0].P50 > 3*truth {
-				t.Errorf("%s carries %.3g bit/s, but shard %d/2 shows %+v, %v", device, truth, i+1, shown.Forecast, err)
+			if owners++; shown.Forecast == nil || shown.Forecast.Horizons[0].P50 < lowest/2 || shown.Forecast.Horizons[0].P50 > 2*highest {
+				t.Errorf("%s carries %.3g to %.3g bit/s, but shard %d/2 shows %+v, %v", device, lowest, highest, i+1, shown.Forecast, err)
 			}
 		}
 		if owners != 1 || !s.hasSample(device, began.Add(-12*time.Hour), began.Add(-11*time.Hour)) {

@@ -3,6 +3,9 @@
 package testenv
 
 import (
+	"fmt"
+	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -46,23 +49,27 @@ func Shared(t testing.TB, name string) string {
 	return path
 }
 
-// FreeAddress returns a loopback address with an unused "tcp" or "udp" port.
+// FreeAddress returns a loopback address with an unused "tcp" or "udp" port. The
+// port lies below those that the system hands out, or another test's listener
+// could be given it while the server starts or restarts.
 func FreeAddress(t testing.TB, network string) string {
 	t.Helper()
-	if network == "udp" {
-		conn, err := net.ListenPacket(network, "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
+	const firstPort, ports = 20_000, 12_000
+	for range ports {
+		address := fmt.Sprint("127.0.0.1:", firstPort+rand.IntN(ports))
+		if socket, err := listen(network, address); err == nil && socket.Close() == nil {
+			return address
 		}
-		defer conn.Close()
-		return conn.LocalAddr().String()
 	}
-	listener, err := net.Listen(network, "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	t.Fatalf("no %s port is free", network)
+	return ""
+}
+
+func listen(network, address string) (io.Closer, error) {
+	if network == "udp" {
+		return net.ListenPacket(network, address)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return net.Listen(network, address)
 }
 
 // Start runs a server until stop is called or the test ends. Its output is
