@@ -69,7 +69,9 @@ func TestBusyInterfaceTakesAtMost20BytesAPoll(t *testing.T) {
 		sizes = append(sizes, float64(size)/float64(len(samples)))
 		sum += sizes[len(sizes)-1]
 	}
-	t.Logf("%d ports: mean %.1f, from %.1f to %.1f", len(sizes), sum/float64(len(sizes)), slices.Min(sizes), slices.Max(sizes))
+	slices.Sort(sizes)
+	within, _ := slices.BinarySearch(sizes, 20)
+	t.Logf("%d ports: mean %.1f, from %.1f to %.1f; %d over 20", len(sizes), sum/float64(len(sizes)), sizes[0], sizes[len(sizes)-1], len(sizes)-within)
 	if mean := sum / float64(len(sizes)); mean > 20 {
 		t.Errorf("a poll takes %.1f bytes", mean)
 	}

@@ -20,13 +20,30 @@ const segmentSamples = 512
 
 type column [segmentSamples]uint64
 
+// guides names the octet counter that guides each unicast counter's column, where
+// every sample has both. It comes earlier in the segment, with no other guide between.
+var guides = [telemetry.NumFields]telemetry.FieldSet{
+	telemetry.InUnicast:  telemetry.Fields(telemetry.InOctets),
+	telemetry.OutUnicast: telemetry.Fields(telemetry.OutOctets),
+}
+
+var guideFields = guides[telemetry.InUnicast] | guides[telemetry.OutUnicast]
+
 // workspace is too large to clear for every call.
 type workspace struct {
-	times, present, values column
-	body, encoded          []byte
+	times, present, values, guide column
+	body, encoded                 []byte
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// guideOf returns the guide of a field's column, or nil.
+func (w *workspace) guideOf(f telemetry.Field, inAll telemetry.FieldSet, count int) []uint64 {
+	if guides[f]&inAll == 0 || !inAll.Has(f) {
+		return nil
+	}
+	return w.guide[:count]
+}
 
 // Query selects the given fields of the samples with From < Time <= To.
 type Query struct {
@@ -54,26 +71,29 @@ func AppendChunk(dst []byte, samples []telemetry.Sample) []byte {
 
 func (w *workspace) encodeColumns(samples []telemetry.Sample) {
 	w.body = w.body[:0]
-	var inAny telemetry.FieldSet
+	inAny, inAll := telemetry.FieldSet(0), telemetry.AllFields
 	for i := range samples {
 		present := samples[i].Present & telemetry.AllFields
 		w.times[i], w.present[i] = uint64(samples[i].Time), uint64(present)
-		inAny |= present
+		inAny, inAll = inAny|present, inAll&present
 	}
-	w.addColumn(w.times[:len(samples)])
-	w.addColumn(w.present[:len(samples)])
+	w.addColumn(w.times[:len(samples)], nil)
+	w.addColumn(w.present[:len(samples)], nil)
 	for f := range inAny.All() {
 		n := 0
 		for i := range samples {
 			w.values[n] = samples[i].Values[f]
 			n += int(samples[i].Present >> f & 1)
 		}
-		w.addColumn(w.values[:n])
+		if guideFields.Has(f) {
+			copy(w.guide[:], w.values[:n])
+		}
+		w.addColumn(w.values[:n], w.guideOf(f, inAll, n))
 	}
 }
 
-func (w *workspace) addColumn(values []uint64) {
-	w.encoded = appendColumn(w.encoded[:0], values)
+func (w *workspace) addColumn(values, guide []uint64) {
+	w.encoded = appendColumn(w.encoded[:0], values, guide)
 	w.body = appendSized(w.body, w.encoded)
 }
 
@@ -114,13 +134,13 @@ func DecodeChunk(dst []telemetry.Sample, chunk []byte, q Query) ([]telemetry.Sam
 func (w *workspace) decodeSegment(dst []telemetry.Sample, s segment, q Query) (_ []telemetry.Sample, ok bool) {
 	c := cursor{rest: s.columns}
 	times, present := w.times[:s.count], w.present[:s.count]
-	if !decodeColumn(times, c.sized()) || !decodeColumn(present, c.sized()) ||
+	if !decodeColumn(times, nil, c.sized()) || !decodeColumn(present, nil, c.sized()) ||
 		times[0] != uint64(s.first) || times[s.count-1] != uint64(s.last) {
 		return dst, false
 	}
-	inAny, inAll := uint64(0), uint64(telemetry.AllFields)
+	inAny, inAll := telemetry.FieldSet(0), telemetry.AllFields
 	for i, set := range present {
-		inAny, inAll = inAny|set, inAll&set
+		inAny, inAll = inAny|telemetry.FieldSet(set), inAll&telemetry.FieldSet(set)
 		if set > uint64(telemetry.AllFields) || i > 0 && int64(times[i]) <= int64(times[i-1]) {
 			return dst, false
 		}
@@ -132,21 +152,30 @@ func (w *workspace) decodeSegment(dst []telemetry.Sample, s segment, q Query) (_
 	for i := range out {
 		out[i].Time, out[i].Present = telemetry.Millis(times[from+i]), telemetry.FieldSet(present[from+i])&q.Fields
 	}
-	for f := range telemetry.FieldSet(inAny).All() {
-		data := c.sized()
-		if !q.Fields.Has(f) {
+	needed := q.Fields
+	for f := range (q.Fields & inAny).All() {
+		needed |= guides[f]
+	}
+	for f := range inAny.All() {
+		data, values := c.sized(), w.values[:s.count]
+		if !needed.Has(f) {
 			continue
 		}
-		if telemetry.FieldSet(inAll).Has(f) {
-			ok = decodeColumn(w.values[:s.count], data)
+		if guideFields.Has(f) {
+			values = w.guide[:s.count]
+		}
+		if inAll.Has(f) {
+			ok = decodeColumn(values, w.guideOf(f, inAll, s.count), data)
 		} else {
-			ok = decodeSparse(w.values[:s.count], data, present, f)
+			ok = decodeSparse(values, data, present, f)
 		}
 		if !ok {
 			return dst, false
 		}
-		for i, v := range w.values[from:to] {
-			out[i].Values[f] = v
+		if q.Fields.Has(f) {
+			for i, v := range values[from:to] {
+				out[i].Values[f] = v
+			}
 		}
 	}
 	return dst, !c.failed && len(c.rest) == 0
@@ -158,7 +187,7 @@ func decodeSparse(values []uint64, data []byte, present []uint64, f telemetry.Fi
 	for _, set := range present {
 		n += int(set >> f & 1)
 	}
-	ok = decodeColumn(values[:n], data)
+	ok = decodeColumn(values[:n], nil, data)
 	for i := len(values) - 1; i >= 0; i-- {
 		if present[i]>>f&1 == 0 {
 			values[i] = 0

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"io"
 	"math"
@@ -77,6 +78,51 @@ func TestChunksAndCellsAreExact(t *testing.T) {
 	}
 }
 
+// trafficSamples have packets of a steady size, an idle spell, a steady clock
+// and a constant speed, and so a column of every coding.
+func trafficSamples() []telemetry.Sample {
+	samples := make([]telemetry.Sample, 12)
+	var packets uint64
+	for i, gained := range []uint64{5, 900, 1700, 2600, 3100, 0, 0, 4000, 5200, 6100, 7300, 8000} {
+		packets += gained
+		samples[i].Time = telemetry.Millis(300_000 * i)
+		samples[i].Set(telemetry.Speed, 1e9)
+		samples[i].Set(telemetry.InOctets, 801*packets)
+		samples[i].Set(telemetry.InUnicast, packets)
+		samples[i].Set(telemetry.OutOctets, uint64(99*i*i))
+		samples[i].Set(telemetry.OutUnicast, uint64(i*i))
+	}
+	return samples
+}
+
+func TestPacketsAreGuidedByOctets(t *testing.T) {
+	random, samples := rand.New(rand.NewPCG(4, 4)), make([]telemetry.Sample, 288)
+	var packets uint64
+	for i := range samples {
+		packets += 1e8 + random.Uint64N(1e8)
+		samples[i].Time = telemetry.Millis(i)
+		samples[i].Set(telemetry.OutOctets, math.MaxUint64-1e12+801*packets) // it wraps on the way
+		samples[i].Set(telemetry.OutUnicast, packets)
+	}
+	only := func(f telemetry.Field) Query { return Query{Everything.From, Everything.To, telemetry.Fields(f)} }
+	chunk, octets := AppendChunk(nil, samples), AppendChunk(nil, selected(samples, only(telemetry.OutOctets)))
+	if extra := len(chunk) - len(octets); extra > len(samples)/4 {
+		t.Errorf("the packets take %d bytes", extra)
+	}
+	got, err := DecodeChunk(nil, chunk, only(telemetry.OutUnicast))
+	Must(t, err)
+	Equal(t, got, selected(samples, only(telemetry.OutUnicast)))
+}
+
+// These bytes are format 1 as released: they must decode in every later version.
+func TestChunkOfFormat1Decodes(t *testing.T) {
+	chunk, err := hex.DecodeString("0c00a0b5c9016b061500be920100030083432801a51fe6e3d90217dd71c0ce7156e5b8a55555511e672d8fb36a552d745551c2aa3e1100ae26471b170205880e0d0000c8201cf471830100d0074b08072ce115120200c6010900183366cc983163c68c193306040300020006008094ebdc03")
+	Must(t, err)
+	got, err := DecodeChunk(nil, chunk, Everything)
+	Must(t, err)
+	Equal(t, got, trafficSamples())
+}
+
 func readAll(stream []byte) (samples []telemetry.Sample, last telemetry.Interface, err error) {
 	for series, err := range ReadStream(bytes.NewReader(stream)) {
 		if err != nil {
@@ -105,6 +151,7 @@ func TestStream(t *testing.T) {
 
 func FuzzChunk(f *testing.F) {
 	f.Add(AppendChunk(nil, Samples(1, 0, time.Minute, 20)))
+	f.Add(AppendChunk(nil, trafficSamples()))
 	f.Add(AppendChunk(nil, wildSamples(rand.New(rand.NewPCG(3, 3)), 5)))
 	f.Fuzz(func(t *testing.T, chunk []byte) {
 		SplitChunk(chunk, 0)

@@ -14,6 +14,7 @@ const (
 	constant coding = iota // every value is the first
 	steady                 // each step is predicted to be the stored one
 	drifting               // each step is predicted to repeat the one before
+	guided                 // each step is predicted to grow as that of a guide column did
 
 	codingBits = 2 // the rest of the byte counts the low bits that are zero in all values
 )
@@ -21,8 +22,9 @@ const (
 // Misses are packed in groups, each at the width of its largest.
 const groupSize = 16
 
-// appendColumn encodes at least one value, and overwrites the values.
-func appendColumn(dst []byte, values []uint64) []byte {
+// appendColumn encodes at least one value, and overwrites the values. The guide
+// is nil, or as many values that they may move with.
+func appendColumn(dst []byte, values, guide []uint64) []byte {
 	var all, varying uint64
 	for _, v := range values {
 		all |= v
@@ -37,45 +39,67 @@ func appendColumn(dst []byte, values []uint64) []byte {
 	for i, v := range steps {
 		steps[i], previous = v>>shift-previous, v>>shift
 	}
-	how, step := predict(steps, uint64(int64(previous-first)/int64(len(steps))))
+	how, step := predict(steps, guide, uint64(int64(previous-first)/int64(len(steps))))
 	dst = binary.AppendUvarint(append(dst, byte(how)|byte(shift)<<codingBits), first)
 	dst = binary.AppendUvarint(dst, zigzag(step))
 	for i, actual := range steps {
-		if steps[i] = zigzag(actual - step); how == drifting {
+		if how == guided {
+			step = inProportion(step, guide, i)
+		}
+		if steps[i] = zigzag(actual - step); how != steady {
 			step = actual
 		}
 	}
 	return appendPacked(dst, steps)
 }
 
-// predict chooses the coding that packs smallest: traffic drifts, clocks and
-// background chatter keep a mean step, and errors mostly stand still.
-func predict(steps []uint64, mean uint64) (how coding, step uint64) {
-	var stillBits, meanBits, driftBits int
+// inProportion returns what step i would be, if it grew from the one before as the guide's did.
+func inProportion(before uint64, guide []uint64, i int) uint64 {
+	if i == 0 {
+		return before
+	}
+	high, low := bits.Mul64(before, guide[i+1]-guide[i])
+	if guideBefore := guide[i] - guide[i-1]; high < guideBefore {
+		before, _ = bits.Div64(high, low, guideBefore)
+	}
+	return before
+}
+
+// predict chooses the coding that packs smallest: traffic drifts, packets keep
+// their mean size, clocks and background chatter keep a mean step, and errors
+// mostly stand still.
+func predict(steps, guide []uint64, mean uint64) (how coding, step uint64) {
+	var stillBits, meanBits, driftBits, guidedBits int
 	previous := steps[0]
 	for i := 0; i < len(steps); i += groupSize {
-		var offStill, offMean, offDrift uint64
-		for _, step := range steps[i:min(i+groupSize, len(steps))] {
+		var offStill, offMean, offDrift, offGuided uint64
+		for j, step := range steps[i:min(i+groupSize, len(steps))] {
 			offStill |= zigzag(step)
 			offMean |= zigzag(step - mean)
 			offDrift |= zigzag(step - previous)
+			if guide != nil {
+				offGuided |= zigzag(step - inProportion(previous, guide, i+j))
+			}
 			previous = step
 		}
 		stillBits += bits.Len64(offStill)
 		meanBits += bits.Len64(offMean)
 		driftBits += bits.Len64(offDrift)
+		guidedBits += bits.Len64(offGuided)
 	}
-	switch min(stillBits, meanBits, driftBits) {
-	case stillBits:
+	switch least := min(stillBits, meanBits, driftBits); {
+	case guide != nil && guidedBits < least:
+		return guided, steps[0]
+	case least == stillBits:
 		return steady, 0
-	case meanBits:
+	case least == meanBits:
 		return steady, mean
 	}
 	return drifting, steps[0]
 }
 
 // decodeColumn fills values, of which there is at least one.
-func decodeColumn(values []uint64, data []byte) (ok bool) {
+func decodeColumn(values, guide []uint64, data []byte) (ok bool) {
 	if len(data) == 0 {
 		return false
 	}
@@ -103,8 +127,17 @@ func decodeColumn(values []uint64, data []byte) (ok bool) {
 			value += step
 			later[i] = value << shift
 		}
-	default:
-		return false
+	case guided:
+		if guide == nil {
+			return false
+		}
+		step := unzigzag(c.uvarint())
+		c.unpack(later)
+		for i, miss := range later {
+			step = inProportion(step, guide, i) + unzigzag(miss)
+			value += step
+			later[i] = value << shift
+		}
 	}
 	return !c.failed && len(c.rest) == 0
 }
