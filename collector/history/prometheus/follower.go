@@ -126,6 +126,7 @@ func (f *Follower) round(ctx context.Context, now telemetry.Millis) error {
 	err := f.discover(ctx, now)
 
 	var current []*device
+	behind := false
 	f.mu.Lock()
 	if f.server.LastError = ""; err != nil {
 		f.server.LastError = err.Error()
@@ -139,11 +140,7 @@ func (f *Follower) round(ctx context.Context, now telemetry.Millis) error {
 		case err != nil:
 			d.health.Up, d.health.LastError = false, err.Error()
 		case d.loading || now.Sub(d.checked) > backlogIntervals*f.options.Interval:
-			d.loading = true
-			select {
-			case f.backlog <- struct{}{}:
-			default:
-			}
+			d.loading, behind = true, true
 		default:
 			current = append(current, d)
 		}
@@ -152,6 +149,12 @@ func (f *Follower) round(ctx context.Context, now telemetry.Millis) error {
 	f.mu.Unlock()
 	if err != nil {
 		return err
+	}
+	if behind { // once a round, or a load that fails would be tried twice
+		select {
+		case f.backlog <- struct{}{}:
+		default:
+		}
 	}
 
 	var group errgroup.Group

@@ -316,7 +316,11 @@ func followThroughOutages(t *testing.T, address string, start time.Time) {
 
 	for _, rounds := range []int{2, 14} {
 		daemon.with(func() { daemon.refusing = true })
+		before := f.Health()[1].Polls
 		clock.rounds(t, f, rounds)
+		if tries := int(f.Health()[1].Polls - before); tries != rounds {
+			t.Errorf("%d tries in %d rounds", tries, rounds)
+		}
 		daemon.with(func() { daemon.refusing = false })
 		clock.rounds(t, f, 1)
 		upToDate(fmt.Sprint("after a store that refused ", rounds))
@@ -394,7 +398,7 @@ scrape_configs:
 	testenv.Eventually(t, "new samples of lo", func() (following bool) {
 		daemon.with(func() { following = daemon.polls > 0 })
 		samples := daemon.of(id)
-		return following && samples[len(samples)-1].Values[telemetry.InOctets] > samples[0].Values[telemetry.InOctets]
+		return following && len(samples) > 0 && samples[len(samples)-1].Values[telemetry.InOctets] > samples[0].Values[telemetry.InOctets]
 	})
 	stop()
 	sample := daemon.of(id)[0]
