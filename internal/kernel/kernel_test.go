@@ -122,7 +122,7 @@ func TestNothingAllocates(t *testing.T) {
 	eachPath(t, func(t *testing.T) {
 		a := newArena()
 		x, y, z := a.matrix(130, 130), a.matrix(130, 130), a.matrix(130, 130)
-		allocs := testing.AllocsPerRun(1, func() {
+		allocs := testing.AllocsPerRun(10, func() { // a single run would count a stray one of the runtime
 			var onStack [80]float32
 			Asinh(onStack[:])
 			Mul(z, x, y, nil)

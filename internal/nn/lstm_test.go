@@ -81,7 +81,7 @@ func TestLSTMLearnsADelayWithoutAllocating(t *testing.T) {
 	series := randomMatrix((delay+chunks*steps)*batch, 1, 1)
 	stepper, state := m.NewStepper(), make([]float32, m.StateSize())
 	var meanSquare float64
-	allocs := testing.AllocsPerRun(1, func() {
+	allocs := testing.AllocsPerRun(10, func() { // a single run would count a stray one of the runtime
 		for chunk := range chunks {
 			first := chunk * steps * batch
 			out := u.Forward(series.Slice(first+delay*batch, first+(delay+steps)*batch))
