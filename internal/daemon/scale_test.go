@@ -17,12 +17,14 @@ import (
 var (
 	scaleInterfaces = flag.Int("interfaces", 2000, "the size of BenchmarkScale's fleet")
 	scaleDays       = flag.Int("days", 22, "how much history it has")
+	scaleRounds     = flag.Int("rounds", 6, "how many rounds it runs; 60 include a compaction of the store")
 )
 
 // BenchmarkScale reports the CPU seconds of each thing that a daemon does, and its peak memory.
 func BenchmarkScale(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(GCPercent))
-	const ports, rounds = 50, 6
+	const ports = 50
+	rounds := float64(*scaleRounds)
 	network, err := fleet.New(fleet.Config{
 		Seed: 1, Leaves: *scaleInterfaces / ports, Ports: ports, HotLinks: *scaleInterfaces / 50, BurstyLinks: *scaleInterfaces / 200,
 	})
@@ -43,7 +45,7 @@ func BenchmarkScale(b *testing.B) {
 		spent[name] += (clock.CPUTime() - before).Seconds() / times
 	}
 	measure("start-s", 1, func() { r.open().start() })
-	for range rounds {
+	for range *scaleRounds {
 		next := r.slotEnd().Add(step)
 		polled := polls(telemetry.At(next.Add(-step / 2)))
 		measure("store-s", rounds, func() {
