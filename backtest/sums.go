@@ -81,6 +81,14 @@ func known(value float64) *float64 {
 	return &value
 }
 
+// OrNaN returns a figure of a Report, or NaN if it is not known.
+func OrNaN(value *float64) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return *value
+}
+
 // reliability compares stated chances with what happened.
 type reliability [len(binEdges) - 1]struct {
 	n, happened int

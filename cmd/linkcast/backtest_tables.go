@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -78,7 +77,7 @@ func errorsTable(report *backtest.Report) output.Table {
 func linkErrorsTable(report *backtest.Report) output.Table {
 	table := output.Table{Header: append([]string{"link", "speaker", "time_of_day_share"}, errorsHeader...)}
 	for _, link := range report.Links {
-		addErrors(&table, link.Horizons, output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(orNaN(link.TimeOfDay)))
+		addErrors(&table, link.Horizons, output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(backtest.OrNaN(link.TimeOfDay)))
 	}
 	return table
 }
@@ -91,8 +90,8 @@ func addErrors(table *output.Table, horizons []backtest.Horizon, lead ...output.
 				band = output.Share(h.Coverage)
 			}
 			table.Add(append(lead[:len(lead):len(lead)], secondsCell(h.Seconds), output.Text(e.Method), amountCell(e.MAE),
-				output.Number(orNaN(e.OverLastValue), 3), output.Number(orNaN(e.MAEPoints), 3), amountCell(e.RMSE),
-				output.Number(orNaN(e.MRE), 3), band, output.Count(h.Forecasts), output.Count(h.ZeroActuals))...)
+				output.Number(backtest.OrNaN(e.OverLastValue), 3), output.Number(backtest.OrNaN(e.MAEPoints), 3), amountCell(e.RMSE),
+				output.Number(backtest.OrNaN(e.MRE), 3), band, output.Count(h.Forecasts), output.Count(h.ZeroActuals))...)
 		}
 	}
 }
@@ -102,15 +101,15 @@ func linksTable(report *backtest.Report) output.Table {
 		"link", "speaker", "time_of_day", "caught", "missed", "false", "horizon", "mae", "vs_last_value", "rmse", "mre", "in_band",
 	}}
 	for _, link := range report.Links {
-		lead := []output.Cell{output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(orNaN(link.TimeOfDay)), output.None, output.None, output.None}
+		lead := []output.Cell{output.Text(link.Label), output.Text(link.Speaker.String()), output.Share(backtest.OrNaN(link.TimeOfDay)), output.None, output.None, output.None}
 		if w := link.Warnings; w != nil {
 			lead[3], lead[4], lead[5] = output.Count(w.Caught), output.Count(w.Missed), output.Count(w.False)
 		}
 		for _, h := range link.Horizons {
 			if len(h.Errors) > 0 {
 				e := h.Errors[0]
-				table.Add(append(lead, secondsCell(h.Seconds), amountCell(e.MAE), output.Number(orNaN(e.OverLastValue), 3),
-					amountCell(e.RMSE), output.Number(orNaN(e.MRE), 3), output.Share(h.Coverage))...)
+				table.Add(append(lead, secondsCell(h.Seconds), amountCell(e.MAE), output.Number(backtest.OrNaN(e.OverLastValue), 3),
+					amountCell(e.RMSE), output.Number(backtest.OrNaN(e.MRE), 3), output.Share(h.Coverage))...)
 				lead = make([]output.Cell, len(lead))
 			}
 		}
@@ -157,11 +156,4 @@ func amountCell(value float64) output.Cell {
 	}
 	cell.Shown = strconv.FormatFloat(value, 'g', 4, 64) + prefix
 	return cell
-}
-
-func orNaN(value *float64) float64 {
-	if value == nil {
-		return math.NaN()
-	}
-	return *value
 }

@@ -49,7 +49,7 @@ type page struct {
 func WriteBacktest(w io.Writer, report *backtest.Report) error {
 	pageTemplate, err := template.New("report").Funcs(look.Funcs()).Funcs(template.FuncMap{
 		"seconds": func(s float64) string { return look.Duration(fromSeconds(s)) },
-		"value":   orNaN,
+		"value":   backtest.OrNaN,
 		"method":  methodName,
 		"percent": percent,
 		"half":    func(value float64) float64 { return value / 2 },
@@ -86,13 +86,6 @@ func policyHash(text string) string {
 }
 
 func fromSeconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
-
-func orNaN(value *float64) float64 {
-	if value == nil {
-		return math.NaN()
-	}
-	return *value
-}
 
 func methodName(method string) string {
 	return cmp.Or(map[string]string{
@@ -162,7 +155,7 @@ func traceChart(trace *backtest.Trace, step time.Duration) *look.Chart {
 	}
 	add := func(t time.Time, actual, median, low, high float64) {
 		chart.Times = append(chart.Times, telemetry.At(t))
-		for i, value := range []float64{actual, median, low, high, orNaN(trace.Limit)}[:len(chart.Lines)] {
+		for i, value := range []float64{actual, median, low, high, backtest.OrNaN(trace.Limit)}[:len(chart.Lines)] {
 			chart.Lines[i].Values = append(chart.Lines[i].Values, value)
 		}
 	}
