@@ -86,10 +86,6 @@ func (e *Engine) SetLinks(ctx context.Context, past features.Source, links []Lin
 	return nil
 }
 
-// Forget drops what the engine knows of every link, so that the next SetLinks
-// warms them anew. Use it when the past has changed, as after an import.
-func (e *Engine) Forget() { e.arrange(nil, nil) }
-
 func (e *Engine) arrange(links []Link, states []*link) {
 	position := make(map[*link]int, len(links))
 	for i, l := range states {

@@ -181,7 +181,9 @@ func TestLinksComeAndGoInAnyOrder(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.EquateNaNs()); diff != "" {
 		t.Error(diff)
 	}
-	engine.Forget()
+	if err := engine.SetLinks(t.Context(), nil, nil, 0); err != nil { // forgets every link
+		t.Fatal(err)
+	}
 	if err := engine.SetLinks(t.Context(), failingSource{}, links, now); err == nil {
 		t.Error("forgotten links were not read again")
 	}

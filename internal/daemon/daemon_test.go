@@ -123,7 +123,7 @@ func TestMaintenanceSilencesAndIsNotLearned(t *testing.T) {
 		r.must(err)
 		return len(slices.DeleteFunc(slices.Clone(series.Columns[features.Rate]), math.IsNaN))
 	}
-	members, _ := r.training.latest()
+	members := r.training.latest()
 	if learned, shown := measured(members.Past()), measured(r.History()); learned != 3 || shown != 12 {
 		t.Errorf("%d rates are learned from and %d shown, want 3 and 12", learned, shown)
 	}

@@ -171,8 +171,7 @@ func (d *Daemon) Forecasts(ctx context.Context) (*status.Snapshot, error) {
 
 // History implements status.Source.
 func (d *Daemon) History() features.Source {
-	fleet, _ := d.training.latest()
-	return cmp.Or(fleet, &Fleet{grid: d.grid, stored: d.Backend}).past(false)
+	return cmp.Or(d.training.latest(), &Fleet{grid: d.grid, stored: d.Backend}).past(false)
 }
 
 func (d *Daemon) running() bool { return d.address.Load() != nil }

@@ -38,10 +38,10 @@ func (t *training) offer(fleet *Fleet, last features.Slot) {
 	nudge(t.due)
 }
 
-func (t *training) latest() (*Fleet, features.Slot) {
+func (t *training) latest() *Fleet {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.fleet, t.last
+	return t.fleet
 }
 
 // hasten makes training due after the next round.
